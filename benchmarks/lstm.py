@@ -1,0 +1,45 @@
+"""LSTMRegressor against stock skorch and a bare torch loop: one thread, full batch."""
+
+import pandas as pd
+import torch
+from skorch import NeuralNetRegressor
+from timing import race
+
+from slopecast import LSTMRegressor, make_windows
+from slopecast.datasets import simulate_slope
+from slopecast.neural._lstm import StackedLSTM
+
+EPOCHS = 200
+X, y = make_windows(simulate_slope(124), "displacement_mm", history=4)
+inputs = torch.tensor((X / X.std().max()).to_numpy(), dtype=torch.float32).reshape(-1, 2, 4).mT
+labels = torch.tensor((y / y.std()).to_numpy(), dtype=torch.float32)[:, None]
+
+
+def compare(units: int) -> dict[str, float]:
+    """Return our time for an epoch, and how many times as long the others take."""
+
+    def stock() -> None:
+        module = StackedLSTM([2, units, units], 1, 0)
+        options = {"batch_size": -1, "train_split": None, "verbose": 0, "lr": 0.005}
+        net = NeuralNetRegressor(module, optimizer=torch.optim.Adam, max_epochs=EPOCHS, **options)
+        net.fit(inputs, labels)
+
+    def bare() -> None:
+        module = StackedLSTM([2, units, units], 1, 0)
+        optimizer = torch.optim.Adam(module.parameters(), 0.005, fused=True)
+        for _ in range(EPOCHS):
+            optimizer.zero_grad()
+            torch.nn.functional.mse_loss(module(inputs), labels).backward()
+            optimizer.step()
+
+    ours = LSTMRegressor(units, max_epochs=EPOCHS, batch_size=None)
+    seconds = race({"ours": lambda: ours.fit(X, y), "stock skorch": stock, "bare loop": bare})
+    own = seconds.pop("ours")
+    return {"ours, ms an epoch": 1000 * own / EPOCHS} | {
+        f"{name} / ours": time / own for name, time in seconds.items()
+    }
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    print(pd.DataFrame({f"{n} units": compare(n) for n in (16, 50, 100)}).T.round(2).to_string())

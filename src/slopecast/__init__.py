@@ -1,0 +1,65 @@
+"""Forecast landslide displacement with scikit-learn, without look-ahead."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from slopecast.baselines import DriftRegressor as DriftRegressor
+    from slopecast.baselines import NoChangeRegressor as NoChangeRegressor
+    from slopecast.compose import ComponentSumRegressor as ComponentSumRegressor
+    from slopecast.decomposition import VMDDecomposer as VMDDecomposer
+    from slopecast.exceptions import LookAheadWarning as LookAheadWarning
+    from slopecast.exceptions import LostNamesWarning as LostNamesWarning
+    from slopecast.feature_selection import GrayRelationalSelector as GrayRelationalSelector
+    from slopecast.feature_selection import LaggedWindow as LaggedWindow
+    from slopecast.model_selection import ForecastSplit as ForecastSplit
+    from slopecast.model_selection import SSASearchCV as SSASearchCV
+    from slopecast.model_selection import backtest as backtest
+    from slopecast.model_selection import score_backtest as score_backtest
+    from slopecast.neural import BPRegressor as BPRegressor
+    from slopecast.neural import LSTMRegressor as LSTMRegressor
+    from slopecast.preprocessing import AntecedentRainfall as AntecedentRainfall
+    from slopecast.recipes import make_bp_network as make_bp_network
+    from slopecast.recipes import make_plain_lstm as make_plain_lstm
+    from slopecast.recipes import make_ssa_lstm as make_ssa_lstm
+    from slopecast.recipes import make_vmd_pipeline as make_vmd_pipeline
+    from slopecast.recipes import make_vmd_ssa_lstm as make_vmd_ssa_lstm
+    from slopecast.windows import latest_windows as latest_windows
+    from slopecast.windows import make_windows as make_windows
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that importing the package does not load torch.
+_EXPORTS = {
+    "baselines": ["DriftRegressor", "NoChangeRegressor"],
+    "compose": ["ComponentSumRegressor"],
+    "decomposition": ["VMDDecomposer"],
+    "exceptions": ["LookAheadWarning", "LostNamesWarning"],
+    "feature_selection": ["GrayRelationalSelector", "LaggedWindow"],
+    "model_selection": ["ForecastSplit", "SSASearchCV", "backtest", "score_backtest"],
+    "neural": ["BPRegressor", "LSTMRegressor"],
+    "preprocessing": ["AntecedentRainfall"],
+    "recipes": [
+        "make_bp_network",
+        "make_plain_lstm",
+        "make_ssa_lstm",
+        "make_vmd_pipeline",
+        "make_vmd_ssa_lstm",
+    ],
+    "windows": ["latest_windows", "make_windows"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+_SUBMODULES = {*_EXPORTS, "datasets", "optimize", "signal"}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULE_OF:
+        return getattr(import_module(f"slopecast.{_MODULE_OF[name]}"), name)
+    if name in _SUBMODULES:
+        return import_module(f"slopecast.{name}")
+    raise AttributeError(f"module 'slopecast' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *_SUBMODULES})

@@ -1,0 +1,88 @@
+"""Read and write the row index that dates each window."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slopecast._typing import Floats, Integers
+
+MICROSECONDS_PER_YEAR = 365.25 * 86_400e6
+_LEVELS = {"origin", "position", "label_end"}
+
+
+def as_numbers(times: pd.Index) -> Floats:
+    """Return dates as microseconds since 1970, and elapsed times as they are."""
+    if isinstance(times, pd.DatetimeIndex):
+        return np.asarray(times.values.astype("datetime64[us]").view(np.int64), dtype=float)
+    return np.asarray(times, dtype=float)
+
+
+def show_time(time: Any) -> str:
+    """Format a time for a message."""
+    return str(time).removesuffix(" 00:00:00")
+
+
+def write_origins(
+    origin: pd.Index, station: pd.Index | None, position: Integers, label_end: pd.Index
+) -> pd.MultiIndex:
+    """Build the index of X. `position` counts steps; `label_end` dates the row's last label."""
+    levels = {"origin": origin, "station": station, "position": position, "label_end": label_end}
+    present = {name: level for name, level in levels.items() if level is not None}
+    return pd.MultiIndex.from_arrays(list(present.values()), names=list(present))
+
+
+@dataclass(frozen=True)
+class Origins:
+    """The index of X as arrays."""
+
+    index: pd.MultiIndex
+
+    @classmethod
+    def of(cls, *tables: Any) -> "Origins | None":
+        """Return the origins of the first of `tables` that has them."""
+        for table in tables:
+            index = getattr(table, "index", None)
+            if isinstance(index, pd.MultiIndex) and set(index.names) >= _LEVELS:
+                return cls(index)
+        return None
+
+    def _numbers(self, name: str) -> Floats:
+        level = self.index.names.index(name)
+        return as_numbers(self.index.levels[level])[self.index.codes[level]]
+
+    @property
+    def time(self) -> Floats:
+        """When each forecast is made."""
+        return self._numbers("origin")
+
+    @property
+    def label_end(self) -> Floats:
+        """When each row's last label is read."""
+        return self._numbers("label_end")
+
+    @property
+    def position(self) -> Integers:
+        """Each origin's count of steps on the record's grid."""
+        return self._numbers("position").astype(np.int64)
+
+    @property
+    def station(self) -> Integers:
+        """A code for each row's station."""
+        if "station" not in self.index.names:
+            return np.zeros(len(self.index), dtype=np.int64)
+        return np.asarray(self.index.codes[self.index.names.index("station")], dtype=np.int64)
+
+    def show(self, level: str, row: int) -> str:
+        """Format one row's `origin` or `label_end` for a message."""
+        return show_time(self.index.get_level_values(level)[row])
+
+    def rows_ahead(self, steps: Integers) -> Integers:
+        """Return, as (row, step), the same station's row that many steps later, or -1."""
+        position = self.position - self.position.min()
+        keys = self.station * (position.max() + steps.max() + 1) + position
+        order = np.argsort(keys, kind="stable")
+        wanted = keys[:, None] + steps
+        found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
+        return np.where(keys[found] == wanted, found, -1)

@@ -1,0 +1,167 @@
+"""Simulated ground: the water inside a slope, and the velocity that follows from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from slopecast._typing import Floats
+from slopecast.datasets._random import YEAR, log_uniform, season, wander, yearly
+from slopecast.signal._smoothing import linear_store, ratio
+
+
+@dataclass(frozen=True)
+class Slope:
+    """How a slope responds. The defaults creep, and step forward in each wet season.
+
+    The last five fields weigh the mechanisms, as mean velocities in mm a day.
+    """
+
+    soak_days: float = 5.0
+    drain_days: float = 20.0
+    storm_response: float = 0.1
+    reservoir_share: float = 0.0
+    reservoir_lag_days: float = 30.0
+    buoyancy: float = 0.0
+    still_share: float = 0.65
+    exponent: float = 1.3
+    softness: float = 0.1
+    inertia_days: float = 2.0
+    hardening: float = 0.0
+    loosening_days: float = 0.0
+    storm_gain: float = 0.0
+    storm_days: float = 2.0
+    year_spread: float = 0.1
+    unrest: float = 0.1
+    unrest_days: float = 10.0
+    stick_slip: float = 0.0
+    creep_drift: float = 0.1
+    creep_drift_days: float = 200.0
+    slowing: float = 0.0
+    regime_spread: float = 0.0
+    reactivation: float = 0.0
+    creep: float = 0.12
+    driven: float = 0.35
+    seasonal: float = 0.0
+    surges: float = 0.0
+    failure: float = 0.0
+
+
+def _standardise(values: Floats) -> Floats:
+    return (values - values.mean()) / (values.std() or 1.0)
+
+
+def _unit_mean(values: Floats) -> Floats:
+    return ratio(values, values.mean())
+
+
+def water_table(slope: Slope, water: Floats, interval: float) -> Floats:
+    """Return the standardised head after two linear stores in series, plus a quick path."""
+    excess = water - water.mean()
+    soaked = linear_store(excess, slope.soak_days / interval)
+    deep = _standardise(linear_store(soaked, slope.drain_days / interval))
+    quick = _standardise(linear_store(excess, min(slope.drain_days, 4) / interval))
+    return _standardise(deep + slope.storm_response * quick)
+
+
+def _driven(
+    slope: Slope, head: Floats, rain: Floats, reservoir: Floats | None, interval: float
+) -> Floats:
+    """Viscous sliding at a power of the load above the slope's strength."""
+    load = head
+    if reservoir is not None:
+        level = _standardise(reservoir)
+        # Seepage pulls outward while the water in the bank lags above the reservoir.
+        seepage = _standardise(linear_store(level, slope.reservoir_lag_days / interval) - level)
+        pull = _standardise(seepage + slope.buoyancy * level)
+        load = _standardise((1 - slope.reservoir_share) * head + slope.reservoir_share * pull)
+    load = load - slope.hardening * linear_store(np.maximum(load, 0), 90 / interval)
+    rank = int(slope.still_share * (len(load) - 1))
+    excess = (load - np.partition(load, rank)[rank]) / slope.softness
+    rate = np.logaddexp(0, np.maximum(excess, -30)) ** slope.exponent
+    if slope.loosening_days:
+        # The shear zone weakens while it slips, so a wet spell starts slowly and gathers pace.
+        rate *= 0.01 + linear_store(np.tanh(rate), slope.loosening_days / interval) ** 1.5
+    storms = _unit_mean(linear_store(rain, slope.storm_days / interval))
+    return linear_store(rate, slope.inertia_days / interval) * (1 + slope.storm_gain * storms)
+
+
+def _regimes(slope: Slope, n: int, interval: float, rng: Generator) -> Floats:
+    """Lasting changes of pace, more often down (drains, a toe that builds up) than up."""
+    count = rng.poisson(n * interval / (2.5 * YEAR))
+    changes = np.bincount(rng.integers(n, size=count), rng.normal(-0.4, 1, count), n)
+    settled = linear_store(np.cumsum(changes).astype(float), log_uniform(rng, 10, 200) / interval)
+    return slope.regime_spread * (settled - linear_store(settled, 6 * YEAR / interval))
+
+
+def _reactivations(slope: Slope, n: int, interval: float, rng: Generator) -> Floats:
+    """Damage that speeds everything up within weeks, and heals over a year or two."""
+    count = rng.poisson(n * interval / (4 * YEAR))
+    damage = np.bincount(rng.integers(n, size=count), rng.uniform(0.5, 1.5, count), n)
+    healing = log_uniform(rng, 0.5, 2.5) * YEAR / interval
+    unhealed = np.minimum(linear_store(damage.astype(float), healing) * healing, 1.5)
+    return slope.reactivation * linear_store(unhealed, 15 / interval)
+
+
+def _seasonal(days: Floats, rng: Generator) -> Floats:
+    """A yearly step from a trigger that nobody measures."""
+    peak = rng.uniform(0, YEAR)
+    shift = rng.uniform(0, 25) * yearly(rng, days, peak + YEAR / 2)
+    size = np.exp(rng.uniform(0.1, 0.9) * yearly(rng, days, peak + YEAR / 2))
+    return size * np.exp(log_uniform(rng, 0.7, 15) * (season(days, peak + shift) - 1))
+
+
+def _surges(days: Floats, rng: Generator) -> Floats:
+    """Reactivations with no visible cause, which build up and die away."""
+    n, interval = len(days), days[1] - days[0]
+    duration = log_uniform(rng, max(2 * interval, n * interval / 2000), n * interval / 25)
+    count = 1 + rng.poisson(log_uniform(rng, 0.5, 15))
+    kicks = np.bincount(rng.integers(n, size=count), rng.lognormal(0, 1.2, count), n)
+    rise = duration * log_uniform(rng, 0.05, 1.5) / interval
+    built = linear_store(linear_store(kicks[::-1], rise)[::-1], rise / 3)
+    return linear_store(built, duration / interval)
+
+
+def _failure(days: Floats, rng: Generator) -> Floats:
+    """Voight's acceleration, which ends in a collapse near or after the record's end."""
+    span = days[-1] - days[0]
+    left = days[-1] + span * rng.uniform(-0.15, 0.03) - days
+    rounding = span * log_uniform(rng, 0.002, 0.03)
+    distance = np.where(left > 0, left, -left * rng.uniform(2, 10)) + rounding
+    return np.asarray(distance ** (-1 / (rng.uniform(1.5, 2.3) - 1)))
+
+
+def simulate_velocity(
+    slope: Slope,
+    days: Floats,
+    head: Floats,
+    rain: Floats,
+    reservoir: Floats | None,
+    n_stations: int,
+    rng: Generator,
+) -> Floats:
+    """Return each station's velocity in mm a day; all share the slope's mechanisms."""
+    n, interval = len(days), days[1] - days[0]
+    creep = np.exp(slope.creep_drift * wander(rng, n, slope.creep_drift_days / interval))
+    wettest = days[head.argmax()]
+    # The odd year is exceptional.
+    years = np.exp(slope.year_spread * np.sinh(0.8 * yearly(rng, days, wettest + YEAR / 2)))
+    mechanisms = [
+        slope.creep * _unit_mean(creep),
+        slope.driven * _unit_mean(_driven(slope, head, rain, reservoir, interval) * years),
+    ]
+    extras = ((slope.seasonal, _seasonal), (slope.surges, _surges), (slope.failure, _failure))
+    mechanisms += [weight * _unit_mean(draw(days, rng)) for weight, draw in extras if weight]
+    shared = np.array(mechanisms) * np.exp(
+        slope.unrest * wander(rng, n, slope.unrest_days / interval)
+        + slope.stick_slip * wander(rng, n, 1.5 / interval)
+        - slope.slowing * np.linspace(-0.5, 0.5, n)
+        + _regimes(slope, n, interval, rng)
+        + _reactivations(slope, n, interval, rng)
+    )
+    stations = [shared.sum(axis=0)]
+    for _ in range(n_stations - 1):
+        own = rng.lognormal(-0.3, 0.4, len(shared)) @ shared
+        own *= np.exp(slope.unrest * wander(rng, n, slope.unrest_days / interval) / 2)
+        stations.append(linear_store(own, log_uniform(rng, 0.1, 6) / interval))
+    return np.array(stations)

@@ -1,0 +1,50 @@
+"""Choose the number of modes by augmented Dickey-Fuller tests."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from slopecast._typing import Floats
+
+FEWEST_MODES = 3
+MIN_READINGS = 12
+_WINDOWS_TESTED = 16
+_LEAST_GROWTH = 1.05
+
+
+def _statistic(mode: Floats) -> float:
+    # statsmodels takes a second to import, and only this rule needs it.
+    from statsmodels.tsa.stattools import adfuller
+
+    if np.ptp(mode) == 0:
+        return 0.0
+    with warnings.catch_warnings():
+        # Narrow modes are almost exact sinusoids, which makes the regression nearly singular.
+        warnings.simplefilter("ignore")
+        return float(adfuller(mode / np.ptp(mode), maxlag=1, autolag=None)[0])
+
+
+def adf_table(windows: Floats, modes_of: Callable[[Floats, int], Floats], max_modes: int) -> Floats:
+    """Return each mode's median statistic over evenly spread windows, a row for each K."""
+    if windows.shape[1] < MIN_READINGS:
+        raise ValueError(
+            f'n_modes="adf" needs windows of at least {MIN_READINGS} steps, not '
+            f"{windows.shape[1]}. Raise history, or give n_modes as a number."
+        )
+    sample = windows[np.unique(np.linspace(len(windows) - 1, 0, _WINDOWS_TESTED).astype(int))]
+    table = np.full((max_modes - FEWEST_MODES + 1, max_modes), np.nan)
+    for row, n_modes in zip(table, range(FEWEST_MODES, max_modes + 1), strict=True):
+        statistics = np.apply_along_axis(_statistic, -1, modes_of(sample, n_modes))
+        row[:n_modes] = np.median(statistics, axis=0)
+    return table
+
+
+def choose_n_modes(table: Floats) -> int:
+    """Return the last K before a band is split in two.
+
+    A faster mode reverts to its mean sooner, so distinct modes have ever lower statistics.
+    """
+    over_split = (table[:, 1:] > _LEAST_GROWTH * table[:, :-1]).any(axis=1)
+    sound = over_split.argmax() if over_split.any() else len(table)
+    return FEWEST_MODES + max(int(sound) - 1, 0)

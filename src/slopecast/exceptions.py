@@ -1,0 +1,9 @@
+"""Warnings that slopecast raises."""
+
+
+class LookAheadWarning(UserWarning):
+    """A model was asked to forecast from a date whose future it saw in training."""
+
+
+class LostNamesWarning(UserWarning):
+    """An earlier step removed the column names that tell the channels apart."""

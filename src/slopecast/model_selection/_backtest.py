@@ -1,0 +1,121 @@
+"""Replay a record with forecasts that never saw their future."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.parallel import Parallel, delayed
+
+from slopecast._base import keep_names
+from slopecast._origins import Origins
+from slopecast._typing import Floats, Integers
+from slopecast.baselines import DriftRegressor
+from slopecast.model_selection._split import resolve_cv
+from slopecast.windows._build import training_windows
+from slopecast.windows._cutter import Cutter
+from slopecast.windows._table import read_table
+
+_FORECASTS = {"model": "forecast", "no_change": "no_change", "drift": "drift"}
+
+
+def _forecast_fold(estimator: Any, X: Any, y: Any, train: Integers, test: Integers) -> Floats:
+    """Return the model's and the drift's forecasts, as (2, row, step)."""
+    models = keep_names(estimator), DriftRegressor()
+    forecasts = [model.fit(X.iloc[train], y.iloc[train]).predict(X.iloc[test]) for model in models]
+    return np.array([np.reshape(forecast, (len(test), -1)) for forecast in forecasts])
+
+
+def _refuse_leaks(origins: Origins, splits: list[tuple[Integers, Integers]]) -> None:
+    time, label_end = origins.time, origins.label_end
+    for train, test in splits:
+        last, first = train[label_end[train].argmax()], test[time[test].argmin()]
+        if label_end[last] > time[first]:
+            raise ValueError(
+                f"cv trains on a label from {origins.show('label_end', last)} and then forecasts "
+                f"from {origins.show('origin', first)}. Use ForecastSplit."
+            )
+
+
+def backtest(
+    estimator: Any,
+    table: pd.DataFrame,
+    target: str,
+    *,
+    history: int = 52,
+    horizon: int = 1,
+    triggers: Sequence[str] | None = None,
+    time: str | None = None,
+    station: str | None = None,
+    min_history: int | None = None,
+    neighbours: bool = False,
+    cv: Any = None,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Forecast each test period with a clone that was fitted on what came before it.
+
+    Parameters
+    ----------
+    estimator : regressor
+        Any regressor or Pipeline over windows.
+    table, target, history, horizon, triggers, time, station, min_history, neighbours
+        As in `make_windows`.
+    cv : int, splitter or iterable, optional
+        A number means `ForecastSplit`; the default is 5. A split that trains on the future is
+        refused.
+    n_jobs : int, optional
+        Folds to fit at once.
+
+    Returns
+    -------
+    DataFrame
+        A row for each station, origin and step: `station` (in a panel), `origin`, `date`,
+        `ahead`, `fold`, and in the target's cumulative units `actual`, `forecast`, `no_change`
+        and `drift`. `score_backtest` scores all three forecasts.
+    """
+    readings = read_table(table, target, triggers=triggers, time=time, station=station)
+    cutter = Cutter(readings, neighbours=neighbours)
+    X, y, rows = training_windows(cutter, history, horizon, min_history)
+    splits = [(np.asarray(a), np.asarray(b)) for a, b in resolve_cv(cv, 5).split(X, y)]
+    _refuse_leaks(Origins(X.index), splits)
+    folds = Parallel(n_jobs)(delayed(_forecast_fold)(estimator, X, y, *split) for split in splits)
+    forecast, drift = np.concatenate(folds, axis=1)
+    tested = rows[np.concatenate([test for _, test in splits])]
+    actual = cutter.read(tested, np.arange(horizon + 1))
+    last = actual[:, :1]
+    return cutter.long_table(
+        tested,
+        horizon,
+        fold=np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])[:, None],
+        actual=actual[:, 1:],
+        forecast=last + forecast,
+        no_change=last,
+        drift=last + drift,
+    )
+
+
+def score_backtest(result: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFrame:
+    """Score a backtest's model beside "no change" and drift.
+
+    Parameters
+    ----------
+    result : DataFrame
+        From `backtest`.
+    by : str or list of str, optional
+        Columns to score apart, such as "ahead", "station" or "fold".
+
+    Returns
+    -------
+    DataFrame
+        `rmse` and `mae` in the target's units, and `relative_rmse` and `relative_mae` as shares
+        of the error of "no change": below 1 is skill.
+    """
+    if by is not None:
+        keys = [by] if isinstance(by, str) else list(by)
+        return result.groupby(keys, observed=True).apply(score_backtest)
+    errors = pd.DataFrame({name: result[c] - result["actual"] for name, c in _FORECASTS.items()})
+    scores = pd.DataFrame(
+        {"rmse": (errors**2).mean(skipna=False) ** 0.5, "mae": errors.abs().mean(skipna=False)}
+    )
+    relative = (scores / scores.loc["no_change"]).add_prefix("relative_")
+    return scores.join(relative).rename_axis("method")

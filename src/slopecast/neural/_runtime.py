@@ -1,0 +1,42 @@
+"""Run torch repeatably, and leave its global state as it was."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import nn
+
+from slopecast._typing import Floats
+
+# torch's generator and thread count belong to the process, so threads take turns.
+_TURN = threading.RLock()
+
+
+@contextmanager
+def isolated(seed: int = 0, device: str = "cpu", n_threads: int = 1) -> Iterator[None]:
+    """Seed torch and fix its thread count, on which the order of its sums depends."""
+    place = torch.device(device)
+    if place.type == "cuda" and not torch.cuda.is_available():
+        raise ValueError(f'device={device!r}, but torch finds no GPU. Use device="cpu".')
+    gpus = list(range(torch.cuda.device_count())) if place.type == "cuda" else []
+    with _TURN, torch.random.fork_rng(devices=gpus, device_type="cuda"):
+        threads_before = torch.get_num_threads()
+        torch.set_num_threads(n_threads)
+        torch.default_generator.manual_seed(seed)
+        if gpus:
+            torch.cuda.manual_seed_all(seed)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads_before)
+
+
+def read_weights(module: nn.Module) -> dict[str, Floats]:
+    """Copy a module's weights into NumPy arrays, which pickle and move between devices."""
+    return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
+
+
+def write_weights(module: nn.Module, weights: dict[str, Floats]) -> None:
+    """Load weights from `read_weights`."""
+    module.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})

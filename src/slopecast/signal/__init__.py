@@ -1,0 +1,6 @@
+"""Signal processing on plain arrays."""
+
+from slopecast.signal._gray import gray_relational_grades
+from slopecast.signal._vmd import VMDResult, vmd
+
+__all__ = ["VMDResult", "gray_relational_grades", "vmd"]

@@ -1,0 +1,17 @@
+"""Causal filters along the last axis."""
+
+import numpy as np
+from scipy.signal import lfilter
+
+from slopecast._typing import Floats
+
+
+def linear_store(inflow: Floats, steps: float) -> Floats:
+    """Return the outflow of a store that starts empty and holds water for about `steps`."""
+    kept = np.exp(-1 / max(steps, 1e-3))
+    return np.asarray(lfilter([1 - kept], [1, -kept], inflow))
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Divide by a non-negative array, giving 0 where it is 0."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)

@@ -1,0 +1,202 @@
+"""Turn a table into the X and y of a forecasting problem."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_scalar
+
+from slopecast._typing import Flags, Floats, Integers
+from slopecast.windows._cutter import Cutter, Rows
+from slopecast.windows._table import Readings, as_list, read_table
+
+MIN_HISTORY = 5
+
+
+def _count_recent(flags: Flags | np.bool_, history: int) -> Integers:
+    total = np.cumsum(flags)
+    return total - np.concatenate([np.zeros(history, dtype=int), total])[: len(total)]
+
+
+def _faults(values: Floats, history: int, min_history: int) -> dict[str, Flags]:
+    """Flag the steps of one station that cannot be an origin, by reason."""
+    read = ~np.isnan(values)
+    return {
+        "no_reading": ~read[0],
+        "short_history": _count_recent(read[0], history) < min_history,
+        "unread_trigger": ~np.maximum.accumulate(read[1:], axis=1).all(axis=0),
+    }
+
+
+def _check_lengths(history: int, horizon: int, min_history: int | None) -> int:
+    check_scalar(history, "history", Integral, min_val=1)
+    check_scalar(horizon, "horizon", Integral, min_val=1)
+    if min_history is None:
+        return min(history, MIN_HISTORY)
+    return int(check_scalar(min_history, "min_history", Integral, min_val=1, max_val=history))
+
+
+def _late_triggers(readings: Readings) -> list[Any]:
+    """Name the triggers whose first reading comes after the target's, at some station."""
+    late = np.zeros(len(readings.columns), dtype=bool)
+    for values in readings.values:
+        seen = np.maximum.accumulate(~np.isnan(values), axis=1)
+        late |= (seen[0] & ~seen).any(axis=1)
+    return [name for name, is_late in zip(readings.columns, late, strict=True) if is_late]
+
+
+def _trigger_advice(readings: Readings) -> str:
+    return (
+        f"{_late_triggers(readings)} had not been read by the origin. "
+        "To keep such rows, leave that sensor out of triggers=."
+    )
+
+
+def make_windows(
+    table: pd.DataFrame,
+    target: str,
+    *,
+    history: int,
+    horizon: int = 1,
+    triggers: Sequence[str] | None = None,
+    time: str | None = None,
+    station: str | None = None,
+    min_history: int | None = None,
+    neighbours: bool = False,
+    known_ahead: Sequence[str] = (),
+) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame]:
+    """Cut a monitoring table into self-contained history windows and their labels.
+
+    Parameters
+    ----------
+    table : DataFrame
+        One column for each sensor, on a regular step. Rows may be missing or in any order.
+    target : str
+        The column to forecast.
+    history : int
+        Steps in each window, the origin included.
+    horizon : int, default=1
+        Steps to forecast.
+    triggers : list of str, optional
+        The other sensors to use; all by default.
+    time, station : str, optional
+        The columns of times and of station names. By default the dates are the index or the only
+        date column, and the table is one station.
+    min_history : int, optional
+        Real readings of the target that a window needs; 5 by default.
+    neighbours : bool, default=False
+        Add a channel with the other stations' mean movement.
+    known_ahead : list of str, default=()
+        Triggers whose next `horizon` values join each row, for training on scenarios. This is
+        deliberate look-ahead: scores then assume a perfect forecast of those triggers.
+
+    Returns
+    -------
+    X : DataFrame
+        A row for each origin, in order of time. The target is measured from the origin's reading.
+        `X.attrs["rows"]` counts the rows that were kept, filled and dropped.
+    y : Series, or DataFrame if `horizon` > 1
+        The movement from the origin to each step ahead.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"x": [0, 1, 3, 6]}, index=pd.date_range("2024-01-01", periods=4))
+    >>> X, y = make_windows(table, "x", history=3)
+    >>> list(X.columns), X.to_numpy().tolist(), y.tolist()
+    (['x[t-2]', 'x[t-1]', 'x[t]'], [[-3.0, -2.0, 0.0]], [3.0])
+    """
+    readings = read_table(table, target, triggers=triggers, time=time, station=station)
+    cutter = Cutter(readings, neighbours=neighbours)
+    return training_windows(cutter, history, horizon, min_history, as_list(known_ahead))[:2]
+
+
+def training_windows(
+    cutter: Cutter,
+    history: int,
+    horizon: int,
+    min_history: int | None = None,
+    known_ahead: Sequence[str] = (),
+) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame, Rows]:
+    """Return X, y and their origins."""
+    rows, counts = _labelled_rows(cutter, history, horizon, min_history, known_ahead)
+    X = cutter.frame(rows, history, horizon, known_ahead)
+    X.attrs["rows"] = counts
+    return X, cutter.label_table(rows, horizon, X.index), rows
+
+
+def _labelled_rows(
+    cutter: Cutter, history: int, horizon: int, min_history: int | None, known_ahead: Sequence[str]
+) -> tuple[Rows, dict[str, int]]:
+    """Return the origins that can be trained on, and count what happened to each step."""
+    readings, min_history = cutter.readings, _check_lengths(history, horizon, min_history)
+    if unknown := [name for name in known_ahead if name not in readings.columns[1:]]:
+        raise ValueError(f"known_ahead names {unknown}, but triggers are {readings.columns[1:]}.")
+    labelled = [0, *map(readings.columns.index, known_ahead)]
+    kept, counts = [], {"kept": 0, "filled": 0}
+    for values in readings.values:
+        read = ~np.isnan(values)
+        labels_read = np.append(read[labelled].all(axis=0), np.zeros(horizon, dtype=bool))
+        faults = {"no_label": _count_recent(labels_read, horizon)[horizon:] < horizon}
+        usable = np.ones(values.shape[1], dtype=bool)
+        for reason, fault in (faults | _faults(values, history, min_history)).items():
+            counts[reason] = counts.get(reason, 0) + int((usable & fault).sum())
+            usable &= ~fault
+        kept.append(np.flatnonzero(usable))
+        counts["kept"] += len(kept[-1])
+        counts["filled"] += int((_count_recent(read.all(axis=0), history)[usable] < history).sum())
+    counts["dropped"] = sum(values.shape[1] for values in readings.values) - counts["kept"]
+    if unread := counts["unread_trigger"]:
+        message = f"{unread} rows are dropped because {_trigger_advice(readings)}"
+        if not counts["kept"]:
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=4)
+    if not counts["kept"]:
+        most = max(int((~np.isnan(values[0])).sum()) for values in readings.values)
+        raise ValueError(
+            f"The record of {readings.columns[0]!r} is too short: a row needs {min_history} "
+            f"readings up to its origin and the next {horizon} without a gap, at a step of "
+            f"{readings.grid}, and it has {most}. Add readings, or lower horizon or min_history."
+        )
+    return Rows.gather(readings, kept), counts
+
+
+def latest_windows(
+    table: pd.DataFrame,
+    target: str,
+    *,
+    history: int,
+    horizon: int = 1,
+    triggers: Sequence[str] | None = None,
+    time: str | None = None,
+    station: str | None = None,
+    min_history: int | None = None,
+    neighbours: bool = False,
+) -> pd.DataFrame:
+    """Return the window at each station's newest reading, for a live forecast.
+
+    The parameters are those of `make_windows`. Add a forecast to the reading at the row's origin
+    to get the cumulative value. A station without a usable window is left out, with a warning.
+    """
+    min_history = _check_lengths(history, horizon, min_history)
+    readings = read_table(table, target, triggers=triggers, time=time, station=station)
+    newest, problems = [], []
+    for number, values in enumerate(readings.values):
+        faults = _faults(values, history, min_history)
+        step = np.flatnonzero(~faults["no_reading"])[-1:]
+        where = "" if readings.stations is None else f"Station {readings.stations[number]!r}: "
+        if not len(step) or faults["short_history"][step].any():
+            problems.append(f"{where}{target!r} has fewer than {min_history} recent readings.")
+            step = step[:0]
+        elif faults["unread_trigger"][step].any():
+            problems.append(f"{where}{_trigger_advice(readings)}")
+            step = step[:0]
+        newest.append(step)
+    rows = Rows.gather(readings, newest)
+    if not len(rows):
+        raise ValueError(f"No window can be made. {' '.join(problems[:5])}")
+    if problems:
+        warnings.warn(f"{len(problems)} left out. {' '.join(problems[:5])}", stacklevel=2)
+    return Cutter(readings, neighbours=neighbours).frame(rows, history, horizon)

@@ -1,0 +1,141 @@
+"""Cut gap-free windows out of gridded readings, each from its own past."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from slopecast._layout import NEIGHBOURS, column_names
+from slopecast._origins import write_origins
+from slopecast._typing import Floats, Integers
+from slopecast.signal._gaps import bridge_gaps, project_gaps, running_mean
+from slopecast.signal._panel import neighbour_movement
+from slopecast.windows._table import Readings
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Forecast origins, as station numbers and grid positions."""
+
+    station: Integers
+    position: Integers
+
+    @classmethod
+    def gather(cls, readings: Readings, steps: Sequence[Integers]) -> "Rows":
+        """Join each station's chosen steps, in order of time."""
+        station = np.repeat(np.arange(len(steps)), [len(chosen) for chosen in steps])
+        position = np.concatenate(steps) + readings.starts[station]
+        return cls(station, position)[np.argsort(position, kind="stable")]
+
+    def __getitem__(self, chosen: Any) -> "Rows":
+        return Rows(self.station[chosen], self.position[chosen])
+
+    def __len__(self) -> int:
+        return len(self.station)
+
+
+class Cutter:
+    """Windows, labels and their index for any origins at which the target was read."""
+
+    def __init__(self, readings: Readings, *, neighbours: bool = False) -> None:
+        self.readings, self.neighbours = readings, neighbours
+        self.channels = [str(name) for name in readings.columns] + [NEIGHBOURS] * neighbours
+        if len(set(self.channels)) < len(self.channels):
+            raise ValueError(f"Rename a column: the channels {self.channels} are not distinct.")
+        self._lengths = np.array([values.shape[1] for values in readings.values])
+        self._offsets = np.cumsum(self._lengths) - self._lengths
+        self._raw = np.concatenate(readings.values, axis=1)
+
+    @cached_property
+    def _filled(self) -> Floats:
+        stations = self.readings.values
+        filled = np.hstack([[bridge_gaps(s[0]), *map(project_gaps, s[1:])] for s in stations])
+        if not self.neighbours:
+            return filled
+        station = np.repeat(np.arange(len(stations)), self._lengths)
+        step = np.arange(len(station)) + (self.readings.starts - self._offsets)[station]
+        step -= step.min()
+        panel = np.full((len(stations), step.max() + 1), np.nan)
+        panel[station, step] = self._raw[0]
+        return np.vstack([filled, neighbour_movement(panel)[station, step]])
+
+    @cached_property
+    def _means_so_far(self) -> Floats:
+        return np.hstack([[running_mean(row) for row in s] for s in self.readings.values])
+
+    def _steps(self, rows: Rows) -> Integers:
+        return rows.position - self.readings.starts[rows.station]
+
+    def read(self, rows: Rows, ahead: Integers, column: int = 0) -> Floats:
+        """Return a column's readings as (row, step ahead), with NaN where there are none."""
+        steps = self._steps(rows)[:, None] + ahead
+        inside = (steps >= 0) & (steps < self._lengths[rows.station, None])
+        return np.where(
+            inside, self._raw[column, self._offsets[rows.station, None] + steps * inside], np.nan
+        )
+
+    def labels(self, rows: Rows, horizon: int) -> Floats:
+        """Return the movement from each origin, as (row, step ahead); gaps stay NaN."""
+        readings = self.read(rows, np.arange(horizon + 1))
+        return readings[:, 1:] - readings[:, :1]
+
+    def windows(self, rows: Rows, history: int) -> Floats:
+        """Return (row, channel, step). A trigger not yet read at the origin is NaN."""
+        steps = self._steps(rows)
+        cells = self._offsets[rows.station] + steps
+        padded = np.pad(self._filled, ((0, 0), (history - 1, 0)))
+        windows = sliding_window_view(padded, history, axis=1).swapaxes(0, 1)[cells]
+        n_sensors = len(self.readings.columns)
+        relative = [0, n_sensors] if self.neighbours else [0]
+        # A trigger's padding is its mean up to the origin; movement is padded as standing still.
+        for row in np.flatnonzero((steps < history - 1) | np.isnan(windows[:, :, 0]).any(axis=1)):
+            window, padding = windows[row], max(history - 1 - steps[row], 0)
+            window[relative, :padding] = window[relative, padding, None]
+            triggers = window[1:n_sensors]
+            triggers[:, :padding] = np.nan
+            np.copyto(triggers, self._means_so_far[1:, cells[row], None], where=np.isnan(triggers))
+        for channel in relative:
+            windows[:, channel] -= windows[:, channel, -1:]
+        return windows
+
+    def index(self, rows: Rows, horizon: int) -> pd.MultiIndex:
+        """Date the rows."""
+        grid, stations = self.readings.grid, self.readings.stations
+        names = None if stations is None else stations[rows.station]
+        origin, label_end = grid.times(rows.position), grid.times(rows.position + horizon)
+        return write_origins(origin, names, rows.position, label_end)
+
+    def frame(
+        self, rows: Rows, history: int, horizon: int, known_ahead: Sequence[str] = ()
+    ) -> pd.DataFrame:
+        """Return X: the windows, then the coming values of the triggers in `known_ahead`."""
+        past, ahead = range(1 - history, 1), np.arange(1, horizon + 1)
+        values = self.windows(rows, history).reshape(len(rows), -1)
+        names = [name for channel in self.channels for name in column_names(channel, past)]
+        for trigger in known_ahead:
+            coming = self.read(rows, ahead, self.readings.columns.index(trigger))
+            values, names = np.hstack([values, coming]), names + column_names(trigger, ahead)
+        return pd.DataFrame(values, self.index(rows, horizon), names, copy=False)
+
+    def label_table(self, rows: Rows, horizon: int, index: pd.Index) -> pd.Series | pd.DataFrame:
+        """Return y: a Series for one step ahead, otherwise a DataFrame."""
+        names = column_names(self.channels[0], range(1, horizon + 1))
+        labels = pd.DataFrame(self.labels(rows, horizon), index, names)
+        return labels.iloc[:, 0] if horizon == 1 else labels
+
+    def long_table(self, rows: Rows, horizon: int, **columns: Any) -> pd.DataFrame:
+        """Return a dated row for each origin and step; `columns` broadcast to (row, step)."""
+        grid, stations = self.readings.grid, self.readings.stations
+        ahead, position = (
+            np.tile(np.arange(1, horizon + 1), len(rows)),
+            rows.position.repeat(horizon),
+        )
+        table = {} if stations is None else {"station": stations[rows.station.repeat(horizon)]}
+        table |= {"origin": grid.times(position), "date": grid.times(position + ahead)}
+        shape = len(rows), horizon
+        values = {name: np.broadcast_to(column, shape).ravel() for name, column in columns.items()}
+        return pd.DataFrame({**table, "ahead": ahead, **values})

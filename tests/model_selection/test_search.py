@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from estimators import small_lstm
+from numpy.testing import assert_array_equal
+from scipy.stats import loguniform, randint, uniform
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import ShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from slopecast import LaggedWindow, SSASearchCV, make_windows
+
+X, y = np.arange(40.0).reshape(20, 2), np.arange(20.0)
+
+
+class Parabola(RegressorMixin, BaseEstimator):
+    log = []
+
+    def __init__(self, x=0, fails_below=-np.inf):
+        self.x = x
+        self.fails_below = fails_below
+
+    def fit(self, X, y):
+        if self.x < self.fails_below:
+            raise ArithmeticError("too low")
+        self.log.append((self.x, tuple(y)))
+        self.fitted_ = True
+        return self
+
+    def score(self, X, y):
+        return -((3 * self.x - 2) ** 2)
+
+
+def search(space, estimator=None, **options):
+    Parabola.log.clear()
+    options = {"cv": 1, "refit": False, "random_state": 0} | options
+    return SSASearchCV(estimator or Parabola(), space, **options).fit(X, y)
+
+
+@pytest.mark.parametrize("values", [randint(-5, 6), list(range(-5, 6))])
+@pytest.mark.parametrize("seed", range(3))
+def test_integers(values, seed):
+    assert search({"x": values}, n_sparrows=4, random_state=seed).best_params_ == {"x": 1}
+    tried = [x for x, _ in Parabola.log]
+    assert all(type(x) is int for x in tried)
+    assert len(tried) == len(set(tried))
+    assert (min(tried), max(tried)) == (-5, 5)
+
+
+@pytest.mark.parametrize("moves", ["relative", "published"])
+def test_results_agree_with_a_log_of_every_fit(moves, capsys):
+    fitted = search(
+        {"x": uniform(-5, 10)}, n_sparrows=5, n_generations=3, moves=moves, progress=True
+    )
+    scores = {x: -((3 * x - 2) ** 2) for x, _ in Parabola.log}
+    assert 5 < len(Parabola.log) == len(scores) <= 20
+    assert fitted.best_score_ == max(scores.values()) == scores[fitted.best_params_["x"]]
+    generation = np.array(fitted.cv_results_["generation"])
+    so_far = [fitted.cv_results_["mean_test_score"][generation <= g].max() for g in range(4)]
+    assert fitted.convergence_.tolist() == so_far
+    assert "20/20" in capsys.readouterr().err
+
+
+def test_log_scale_and_several_spaces():
+    fitted = search([{"x": loguniform(1e-6, 1e3)}, {"x": [-9], "fails_below": [-10]}])
+    assert fitted.best_params_["x"] == pytest.approx(2 / 3, abs=0.05)
+    assert {"x": -9, "fails_below": -10} in fitted.cv_results_["params"]
+
+
+def test_every_candidate_gets_the_same_splits():
+    cv = ShuffleSplit(1, random_state=np.random.RandomState(0))
+    assert search({"x": uniform()}, cv=cv, n_generations=2).cv is cv
+    assert len({rows for _, rows in Parabola.log}) == 1
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+def test_failed_batches_do_not_end_the_search():
+    with pytest.warns(FitFailedWarning, match="are left out"):
+        fitted = search({"x": uniform(-5, 10)}, Parabola(fails_below=0.7), batch_size=1)
+    assert fitted.best_params_["x"] == pytest.approx(0.7, abs=0.1)
+    with pytest.raises(ValueError, match="too low"):
+        search({"x": uniform()}, Parabola(fails_below=9))
+    with pytest.raises(ArithmeticError):
+        search({"x": uniform()}, Parabola(fails_below=9), error_score="raise")
+
+
+def test_several_metrics():
+    scoring = {"mae": "neg_mean_absolute_error", "r2": "r2"}
+    fitted = search({"alpha": loguniform(0.1, 10)}, Ridge(), scoring=scoring, refit="mae")
+    assert fitted.convergence_[-1] == fitted.cv_results_["mean_test_mae"].max()
+    with pytest.raises(ValueError, match="set refit"):
+        search({"alpha": [1]}, Ridge(), scoring=scoring)
+
+
+def test_n_jobs_changes_nothing(table):
+    X, y = make_windows(table, "displacement_mm", history=4, horizon=3)
+    space = {"hidden_size": randint(2, 60), "learning_rate": loguniform(1e-3, 1e-1)}
+    serial, parallel = (
+        SSASearchCV(small_lstm(), space, n_sparrows=3, n_generations=1, n_jobs=n, random_state=0)
+        for n in (1, 2)
+    )
+    assert_array_equal(serial.fit(X, y).predict(X), parallel.fit(X, y).predict(X))
+    assert_array_equal(
+        serial.cv_results_["mean_test_score"], parallel.cv_results_["mean_test_score"]
+    )
+
+
+def test_names_pass_through_foreign_steps(windows):
+    pipeline = make_pipeline(StandardScaler(), LaggedWindow(), Ridge())
+    fitted = SSASearchCV(pipeline, {"laggedwindow__n_lags": [3]}).fit(*windows)
+    assert fitted.best_estimator_[-1].n_features_in_ == 6
+    assert fitted.estimator is pipeline
+
+
+@pytest.mark.parametrize("values", [[], 3, "abc"])
+def test_bad_space(values):
+    with pytest.raises(ValueError, match="'x' must be"):
+        search({"x": values})
