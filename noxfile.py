@@ -20,6 +20,14 @@ def types(session: nox.Session) -> None:
 
 
 @nox.session
+def pretrain(session: nox.Session) -> None:
+    """Retrain the shipped network, seeded, on one core; a stopped run resumes."""
+    arguments = session.posargs or ["src/slopecast/neural/pretrained/weights.npz"]
+    module = "slopecast.neural.pretrained._training"
+    session.run("python", "-m", module, *arguments, env={"OMP_NUM_THREADS": "1"})
+
+
+@nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests on all cores; arguments after -- go to pytest."""
     session.run("pytest", "-q", "-n", "auto", *session.posargs, env={"OMP_NUM_THREADS": "1"})

@@ -30,6 +30,10 @@ REGRESSORS = [
     sc.LSTMRegressor(random_state=0),
     sc.BPRegressor(max_epochs=50, random_state=0),
     sc.ComponentSumRegressor(Ridge()),
+    sc.ConformalRegressor(Ridge(), cv=2),
+    sc.DampedTrendRegressor(),
+    sc.PretrainedLSTMRegressor(),
+    sc.PretrainedLSTMRegressor(fine_tune_epochs=1, random_state=0),
     small_search(sc.DriftRegressor(), {"n_steps": [1, 2, 3]}, scoring="neg_mean_absolute_error"),
     small_search(Ridge(), {"alpha": [0.01, 0.1, 1.0]}),
 ]

@@ -10,8 +10,9 @@ import slopecast
 ROOT = Path(slopecast.__file__).parent
 # A module may import from its own package and from the layers below it.
 LAYERS = [
-    {"recipes"},
+    {"forecaster", "recipes"},
     {"compose", "decomposition", "feature_selection", "neural", "preprocessing"},
+    {"intervals", "metrics", "trend"},
     {"model_selection"},
     {"baselines", "datasets", "windows"},
     {"_base"},

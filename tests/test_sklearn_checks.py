@@ -13,7 +13,8 @@ ESTIMATORS = TRANSFORMERS + REGRESSORS
 def test_every_exported_estimator_is_checked():
     exported = [getattr(slopecast, name) for name in slopecast.__all__]
     classes = {c for c in exported if isinstance(c, type) and issubclass(c, BaseEstimator)}
-    assert classes == {type(estimator) for estimator in ESTIMATORS}
+    # SlopeForecaster takes tables, not matrices, and has checks of its own.
+    assert classes - {slopecast.SlopeForecaster} == {type(estimator) for estimator in ESTIMATORS}
 
 
 @checks.parametrize_with_checks(ESTIMATORS)

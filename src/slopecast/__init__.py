@@ -12,18 +12,22 @@ if TYPE_CHECKING:
     from slopecast.exceptions import LostNamesWarning as LostNamesWarning
     from slopecast.feature_selection import GrayRelationalSelector as GrayRelationalSelector
     from slopecast.feature_selection import LaggedWindow as LaggedWindow
+    from slopecast.forecaster import SlopeForecaster as SlopeForecaster
+    from slopecast.intervals import ConformalRegressor as ConformalRegressor
     from slopecast.model_selection import ForecastSplit as ForecastSplit
     from slopecast.model_selection import SSASearchCV as SSASearchCV
     from slopecast.model_selection import backtest as backtest
     from slopecast.model_selection import score_backtest as score_backtest
     from slopecast.neural import BPRegressor as BPRegressor
     from slopecast.neural import LSTMRegressor as LSTMRegressor
+    from slopecast.neural import PretrainedLSTMRegressor as PretrainedLSTMRegressor
     from slopecast.preprocessing import AntecedentRainfall as AntecedentRainfall
     from slopecast.recipes import make_bp_network as make_bp_network
     from slopecast.recipes import make_plain_lstm as make_plain_lstm
     from slopecast.recipes import make_ssa_lstm as make_ssa_lstm
     from slopecast.recipes import make_vmd_pipeline as make_vmd_pipeline
     from slopecast.recipes import make_vmd_ssa_lstm as make_vmd_ssa_lstm
+    from slopecast.trend import DampedTrendRegressor as DampedTrendRegressor
     from slopecast.windows import latest_windows as latest_windows
     from slopecast.windows import make_windows as make_windows
 
@@ -37,7 +41,10 @@ _EXPORTS = {
     "exceptions": ["LookAheadWarning", "LostNamesWarning"],
     "feature_selection": ["GrayRelationalSelector", "LaggedWindow"],
     "model_selection": ["ForecastSplit", "SSASearchCV", "backtest", "score_backtest"],
-    "neural": ["BPRegressor", "LSTMRegressor"],
+    "neural": ["BPRegressor", "LSTMRegressor", "PretrainedLSTMRegressor"],
+    "trend": ["DampedTrendRegressor"],
+    "forecaster": ["SlopeForecaster"],
+    "intervals": ["ConformalRegressor"],
     "preprocessing": ["AntecedentRainfall"],
     "recipes": [
         "make_bp_network",
@@ -49,7 +56,7 @@ _EXPORTS = {
     "windows": ["latest_windows", "make_windows"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
-_SUBMODULES = {*_EXPORTS, "datasets", "optimize", "signal"}
+_SUBMODULES = {*_EXPORTS, "datasets", "metrics", "optimize", "signal"}
 __all__ = sorted(_MODULE_OF)
 
 

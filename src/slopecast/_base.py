@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
-from sklearn.utils import Tags, check_array, check_X_y
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.utils import Tags, check_array, check_X_y, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from slopecast._compat import check_feature_names_in
@@ -23,6 +24,13 @@ def keep_names(estimator: Any) -> Any:
     for step in (estimator, *estimator.get_params().values()):
         if isinstance(step, TransformerMixin) and hasattr(step, "set_output"):
             step.set_output(transform="pandas")
+    return estimator
+
+
+def for_each_step(estimator: Any, y: Any) -> Any:
+    """Let a regressor that takes one output cover several steps ahead."""
+    if np.ndim(y) > 1 and not get_tags(estimator).target_tags.multi_output:
+        return MultiOutputRegressor(estimator)
     return estimator
 
 
@@ -72,6 +80,12 @@ class WindowEstimator(BaseEstimator):
             raise ValueError("X and y have different origins. Select the same rows of both.")
         _, labels = check_X_y(values, y, multi_output=True, y_numeric=True, estimator=self)
         return np.asarray(labels, dtype=np.float64)
+
+    def _named(self, values: Floats, columns: Any = slice(None), index: Any = None) -> Any:
+        """Return some columns for an inner estimator, under the names seen in `fit` if any."""
+        if not hasattr(self, "feature_names_in_"):
+            return values[:, columns]
+        return pd.DataFrame(values[:, columns], index, self.feature_names_in_[columns], copy=False)
 
     def _read_rows(self, X: Any) -> Floats:
         check_is_fitted(self)

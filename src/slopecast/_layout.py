@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from slopecast._typing import Integers
+from slopecast._typing import Floats, Integers
 
 SEPARATOR = "::"
 NEIGHBOURS = "neighbours"
+RAIN_NAME = re.compile(r"(?<!st)(?<!d)(?<!ter)rain|precip|雨|降水", re.IGNORECASE)
 _COLUMN = re.compile(r"(.+)\[t([+-]\d+)?\]", re.DOTALL)
 
 
@@ -64,6 +65,10 @@ class Layout:
     def triggers(self) -> list[Channel]:
         """Every history channel but the target's."""
         return [c for c in self.channels if c.variable != self.channels[0].variable]
+
+    def target_windows(self, values: Floats) -> Floats:
+        """Return the target's windows, adding its components back together."""
+        return np.asarray(sum(values[:, channel.columns] for channel in self.targets))
 
     def columns_of(self, channels: Iterable[Channel], newest: int | None = None) -> Integers:
         """Return the positions of the channels' (newest) columns, then of the extras."""

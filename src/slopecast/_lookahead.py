@@ -19,10 +19,16 @@ class TrainingPeriod:
     """The rows that a model was trained on, and the date of its last label."""
 
     def __init__(self, origins: Origins, values: Floats) -> None:
+        self.last_label, self.fingerprints = -np.inf, np.empty(0, dtype=complex)
+        self.extend(origins, values)
+
+    def extend(self, origins: Origins, values: Floats) -> None:
+        """Count more rows as trained on."""
         newest = int(origins.label_end.argmax())
-        self.last_label = float(origins.label_end[newest])
-        self.last_label_text = origins.show("label_end", newest)
-        self.fingerprints = np.sort(_fingerprints(origins, values))
+        if origins.label_end[newest] > self.last_label:
+            self.last_label = float(origins.label_end[newest])
+            self.last_label_text = origins.show("label_end", newest)
+        self.fingerprints = np.sort(np.append(self.fingerprints, _fingerprints(origins, values)))
 
     def check(self, origins: Origins, values: Floats) -> None:
         """Warn about rows from before the last label, other than the training rows."""

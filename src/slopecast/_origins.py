@@ -74,6 +74,14 @@ class Origins:
             return np.zeros(len(self.index), dtype=np.int64)
         return np.asarray(self.index.codes[self.index.names.index("station")], dtype=np.int64)
 
+    @property
+    def steps_per_year(self) -> float | None:
+        """How many steps make a year, if the rows span more than one date."""
+        dated = isinstance(self.index.levels[self.index.names.index("origin")], pd.DatetimeIndex)
+        if not dated or not np.ptp(self.position):
+            return None
+        return float(MICROSECONDS_PER_YEAR * np.ptp(self.position) / np.ptp(self.time))
+
     def show(self, level: str, row: int) -> str:
         """Format one row's `origin` or `label_end` for a message."""
         return show_time(self.index.get_level_values(level)[row])

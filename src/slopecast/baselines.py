@@ -10,6 +10,8 @@ from slopecast._compat import fit_context
 from slopecast._constraints import COUNT
 from slopecast._typing import Floats
 
+DRIFT_STEPS = 4
+
 
 class _Baseline(WindowRegressor):
     _parameter_constraints: dict[str, Any] = {}
@@ -49,7 +51,7 @@ class DriftRegressor(_Baseline):
 
     _parameter_constraints = {"n_steps": [COUNT]}
 
-    def __init__(self, n_steps: int = 4) -> None:
+    def __init__(self, n_steps: int = DRIFT_STEPS) -> None:
         self.n_steps = n_steps
 
     def _predict(self, values: Floats) -> Floats:

@@ -7,12 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import MetaEstimatorMixin, clone
-from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from slopecast._base import WindowRegressor, keep_names
+from slopecast._base import WindowRegressor, for_each_step, keep_names
 from slopecast._compat import fit_context, subset_fit_params
 from slopecast._constraints import REGRESSOR
 from slopecast._layout import Channel, channel_name, column_names
@@ -24,8 +23,7 @@ _WHOLE = "total"
 
 
 def _fit_branch(estimator: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> Any:
-    if y.ndim > 1 and not get_tags(estimator).target_tags.multi_output:
-        estimator = MultiOutputRegressor(estimator)
+    estimator = for_each_step(estimator, y)
     estimator.fit(X, y, **fit_params)
     return estimator
 
@@ -138,9 +136,7 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         layout, bands = self._layout, (self.bands or {}).get(name)
         triggers = [c for c in layout.triggers if bands is None or c.component in bands]
         columns = layout.columns_of([self._components()[name], *triggers])
-        if not hasattr(self, "feature_names_in_"):
-            return values[:, columns]
-        return pd.DataFrame(values[:, columns], index, self.feature_names_in_[columns], copy=False)
+        return self._named(values, columns, index)
 
     def _branch_labels(self, name: str, labels: Floats, index: pd.Index | None) -> Any:
         if index is None or "origin" not in index.names:

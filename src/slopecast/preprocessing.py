@@ -1,6 +1,5 @@
 """Features that are derived from a window's triggers."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from typing import Any, Self
@@ -11,10 +10,8 @@ from scipy.signal import lfilter
 from slopecast._base import WindowTransformer
 from slopecast._compat import fit_context
 from slopecast._constraints import PROPER_SHARE
-from slopecast._layout import Channel, channel_name, column_names, read_layout
+from slopecast._layout import RAIN_NAME, Channel, channel_name, column_names, read_layout
 from slopecast._typing import Floats
-
-_RAIN_NAME = re.compile(r"(?<!st)(?<!d)(?<!ter)rain|precip|雨|降水", re.IGNORECASE)
 
 
 class AntecedentRainfall(WindowTransformer):
@@ -68,7 +65,7 @@ class AntecedentRainfall(WindowTransformer):
             raise ValueError("lags and sums must be whole numbers of steps, at least 1.")
         triggers = list(dict.fromkeys(c.variable for c in self._layout.triggers))
         if self.rain is None:
-            wanted = list(filter(_RAIN_NAME.search, triggers))
+            wanted = list(filter(RAIN_NAME.search, triggers))
             if triggers and not wanted:
                 message = f"None of {triggers} is named like rain. Pass rain=, or rain=[] for none."
                 warnings.warn(message, stacklevel=3)

@@ -8,6 +8,7 @@ from sklearn.utils import check_scalar
 
 from slopecast._typing import Floats
 from slopecast.datasets._movement import Slope
+from slopecast.datasets._prior import draw_record
 from slopecast.datasets._sensors import Sensor, measure
 from slopecast.datasets._site import simulate_site
 from slopecast.datasets._weather import Climate, Reservoir
@@ -79,3 +80,25 @@ def simulate_slope(
     if site.reservoir is not None:
         triggers["reservoir_m"] = site.reservoir
     return _table(dates, "displacement_mm", readings, triggers)
+
+
+def sample_slope(
+    n_steps: int = 156,
+    step: str = "7D",
+    *,
+    n_stations: int = 1,
+    start: str = "2019-01-05",
+    random_state: int | np.random.Generator | None = 0,
+) -> pd.DataFrame:
+    """Simulate a site drawn from the broad prior that the pretrained network learned on.
+
+    The prior spans rain- and reservoir-driven sliding, snowmelt, dormancy and reactivation,
+    slowing creep and acceleration to failure, read by noisy instruments with spikes and gaps.
+    The parameters and the table are as in `simulate_slope`, but the columns vary: the first is
+    `displacement_mm` or, about one time in nine, `water_level_m`, and any trigger may be absent.
+    """
+    dates, days = _calendar(start, n_steps, step, n_stations)
+    record = draw_record(days, n_stations, np.random.default_rng(random_state))
+    rain = {} if record.rain is None else {"rain_mm": record.rain}
+    name = "water_level_m" if record.is_water_level else "displacement_mm"
+    return _table(dates, name, record.target, rain | record.levels)

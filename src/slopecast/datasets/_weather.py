@@ -24,6 +24,7 @@ class Climate:
     spell_strength: float = 0.35
     year_spread: float = 0.1
     evaporation: float = 0.0
+    retention_mm: float = 0.0
     snow_share: float = 0.0
 
 
@@ -59,6 +60,10 @@ def infiltrate(climate: Climate, days: Floats, rain: Floats, rng: Generator) -> 
     """Return the water that enters the slope: less in the dry season, snow only as it melts."""
     interval = days[1] - days[0]
     water = rain * (1 - climate.evaporation * (1 - season(days, climate.wettest_day + 45)) / 2)
+    if climate.retention_mm:
+        # Dry soil holds a shower back; only sustained rain gets through.
+        soaked = linear_store(water, 3 / interval) / interval
+        water = water * soaked**2 / (soaked**2 + climate.retention_mm**2)
     if not climate.snow_share:
         return water
     warmth = season(days, 200) + 0.25 * wander(rng, len(days), 6 / interval)

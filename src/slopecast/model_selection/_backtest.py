@@ -7,23 +7,34 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
-from slopecast._base import keep_names
+from slopecast._base import for_each_step, keep_names
 from slopecast._origins import Origins
 from slopecast._typing import Floats, Integers
-from slopecast.baselines import DriftRegressor
+from slopecast.baselines import DRIFT_STEPS, DriftRegressor
 from slopecast.model_selection._split import resolve_cv
 from slopecast.windows._build import training_windows
-from slopecast.windows._cutter import Cutter
+from slopecast.windows._cutter import Cutter, Rows
 from slopecast.windows._table import read_table
 
 _FORECASTS = {"model": "forecast", "no_change": "no_change", "drift": "drift"}
 
 
 def _forecast_fold(estimator: Any, X: Any, y: Any, train: Integers, test: Integers) -> Floats:
-    """Return the model's and the drift's forecasts, as (2, row, step)."""
-    models = keep_names(estimator), DriftRegressor()
-    forecasts = [model.fit(X.iloc[train], y.iloc[train]).predict(X.iloc[test]) for model in models]
-    return np.array([np.reshape(forecast, (len(test), -1)) for forecast in forecasts])
+    fitted = for_each_step(keep_names(estimator), y).fit(X.iloc[train], y.iloc[train])
+    return np.reshape(fitted.predict(X.iloc[test]), (len(test), -1))
+
+
+def backtest_table(
+    cutter: Cutter, rows: Rows, horizon: int, fold: Any, **forecasts: Floats
+) -> pd.DataFrame:
+    """Set cumulative forecasts beside what happened and the two baselines."""
+    readings = cutter.read(rows, np.arange(horizon + 1))
+    last, actual = readings[:, :1], readings[:, 1:]
+    recent = cutter.windows(rows, DRIFT_STEPS + 1)[:, 0]
+    drift = last + DriftRegressor().fit(recent, np.zeros_like(actual)).predict(recent)
+    return cutter.long_table(
+        rows, horizon, fold=fold, actual=actual, **forecasts, no_change=last, drift=drift
+    )
 
 
 def _refuse_leaks(origins: Origins, splits: list[tuple[Integers, Integers]]) -> None:
@@ -79,19 +90,10 @@ def backtest(
     splits = [(np.asarray(a), np.asarray(b)) for a, b in resolve_cv(cv, 5).split(X, y)]
     _refuse_leaks(Origins(X.index), splits)
     folds = Parallel(n_jobs)(delayed(_forecast_fold)(estimator, X, y, *split) for split in splits)
-    forecast, drift = np.concatenate(folds, axis=1)
     tested = rows[np.concatenate([test for _, test in splits])]
-    actual = cutter.read(tested, np.arange(horizon + 1))
-    last = actual[:, :1]
-    return cutter.long_table(
-        tested,
-        horizon,
-        fold=np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])[:, None],
-        actual=actual[:, 1:],
-        forecast=last + forecast,
-        no_change=last,
-        drift=last + drift,
-    )
+    fold = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])[:, None]
+    forecast = cutter.read(tested, np.zeros(1, dtype=int)) + np.concatenate(folds)
+    return backtest_table(cutter, tested, horizon, fold, forecast=forecast)
 
 
 def score_backtest(result: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFrame:

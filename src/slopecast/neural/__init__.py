@@ -2,5 +2,6 @@
 
 from slopecast.neural._bp import BPRegressor
 from slopecast.neural._lstm import LSTMRegressor
+from slopecast.neural.pretrained import PretrainedLSTMRegressor
 
-__all__ = ["BPRegressor", "LSTMRegressor"]
+__all__ = ["BPRegressor", "LSTMRegressor", "PretrainedLSTMRegressor"]

@@ -14,22 +14,29 @@ _TURN = threading.RLock()
 
 
 @contextmanager
-def isolated(seed: int = 0, device: str = "cpu", n_threads: int = 1) -> Iterator[None]:
-    """Seed torch and fix its thread count, on which the order of its sums depends."""
-    place = torch.device(device)
-    if place.type == "cuda" and not torch.cuda.is_available():
-        raise ValueError(f'device={device!r}, but torch finds no GPU. Use device="cpu".')
-    gpus = list(range(torch.cuda.device_count())) if place.type == "cuda" else []
-    with _TURN, torch.random.fork_rng(devices=gpus, device_type="cuda"):
-        threads_before = torch.get_num_threads()
+def fixed_threads(n_threads: int = 1) -> Iterator[None]:
+    """Fix torch's thread count, on which the order of its sums depends."""
+    with _TURN:
+        before = torch.get_num_threads()
         torch.set_num_threads(n_threads)
-        torch.default_generator.manual_seed(seed)
-        if gpus:
-            torch.cuda.manual_seed_all(seed)
         try:
             yield
         finally:
-            torch.set_num_threads(threads_before)
+            torch.set_num_threads(before)
+
+
+@contextmanager
+def isolated(seed: int = 0, device: str = "cpu", n_threads: int = 1) -> Iterator[None]:
+    """Fix the threads, and seed torch inside a fork of its generators."""
+    on_gpu = torch.device(device).type == "cuda"
+    if on_gpu and not torch.cuda.is_available():
+        raise ValueError(f'device={device!r}, but torch finds no GPU. Use device="cpu".')
+    gpus = list(range(torch.cuda.device_count())) if on_gpu else []
+    with fixed_threads(n_threads), torch.random.fork_rng(devices=gpus, device_type="cuda"):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            torch.cuda.manual_seed_all(seed)
+        yield
 
 
 def read_weights(module: nn.Module) -> dict[str, Floats]:

@@ -15,3 +15,9 @@ def linear_store(inflow: Floats, steps: float) -> Floats:
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
     """Divide by a non-negative array, giving 0 where it is 0."""
     return numerator / np.where(denominator > 0, denominator, np.inf)
+
+
+def recent_mean(windows: Floats, steps: float) -> Floats:
+    """Return each window's mean with weights that fade over about `steps` from its end."""
+    weights = np.exp(-np.arange(windows.shape[-1])[::-1] / max(steps, 1e-3))
+    return np.asarray(windows @ (weights / (weights.sum() or 1.0)))

@@ -31,6 +31,12 @@ class Rows:
         position = np.concatenate(steps) + readings.starts[station]
         return cls(station, position)[np.argsort(position, kind="stable")]
 
+    def by_station(self) -> list[tuple[int, Integers]]:
+        """Return each station's number with its row numbers, in their order."""
+        order = np.argsort(self.station, kind="stable")
+        stations, firsts = np.unique(self.station[order], return_index=True)
+        return list(zip(stations.tolist(), np.split(order, firsts[1:]), strict=True))
+
     def __getitem__(self, chosen: Any) -> "Rows":
         return Rows(self.station[chosen], self.position[chosen])
 
@@ -66,6 +72,11 @@ class Cutter:
     @cached_property
     def _means_so_far(self) -> Floats:
         return np.hstack([[running_mean(row) for row in s] for s in self.readings.values])
+
+    def origins(self, min_readings: int) -> Rows:
+        """Return every step with a reading of the target, from each station's `min_readings`-th."""
+        read = [np.flatnonzero(~np.isnan(values[0])) for values in self.readings.values]
+        return Rows.gather(self.readings, [steps[min_readings - 1 :] for steps in read])
 
     def _steps(self, rows: Rows) -> Integers:
         return rows.position - self.readings.starts[rows.station]

@@ -1,7 +1,8 @@
 """Check a user's table once, and lay its readings on a regular grid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,28 @@ class Readings:
     starts: Integers
     values: list[Floats]
 
+    @property
+    def names(self) -> pd.Index:
+        """The stations' names; a lone, unnamed station takes the target's."""
+        return pd.Index([str(self.columns[0])]) if self.stations is None else self.stations
+
+    def with_triggers(self, triggers: Sequence[Any]) -> "Readings":
+        """Keep the target and these triggers."""
+        kept = [0, *map(self.columns.index, triggers)]
+        values = [station[kept] for station in self.values]
+        return replace(self, columns=[self.columns[0], *triggers], values=values)
+
+    def without_unread_triggers(self) -> "Readings":
+        """Drop the triggers that have no reading at any station."""
+        read = np.any([(~np.isnan(station[1:])).any(axis=1) for station in self.values], axis=0)
+        return self.with_triggers(list(compress(self.columns[1:], read)))
+
+    def until(self, position: int) -> "Readings":
+        """Return the record as it stood at a grid position."""
+        begun = np.flatnonzero(self.starts <= position)
+        values = [self.values[k][:, : position - self.starts[k] + 1] for k in begun]
+        return replace(self, stations=self.names[begun], starts=self.starts[begun], values=values)
+
 
 def _column(table: pd.DataFrame, name: Any) -> pd.Index:
     if name in table.columns:
@@ -38,7 +61,7 @@ def _column(table: pd.DataFrame, name: Any) -> pd.Index:
     raise ValueError(f"The table has no column {name!r}. Choose from {list(table.columns)}.")
 
 
-def _holds_dates(dtype: Any) -> bool:
+def holds_dates(dtype: Any) -> bool:
     return dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype)
 
 
@@ -46,8 +69,8 @@ def _find_times(table: pd.DataFrame, time: Any) -> pd.Index:
     if time is not None:
         return _column(table, time)
     levels = [table.index.get_level_values(i) for i in range(table.index.nlevels)]
-    dated = [level for level in levels if _holds_dates(level.dtype)]
-    dated = dated or [_column(table, c) for c, kind in table.dtypes.items() if _holds_dates(kind)]
+    dated = [level for level in levels if holds_dates(level.dtype)]
+    dated = dated or [_column(table, c) for c, kind in table.dtypes.items() if holds_dates(kind)]
     if len(dated) == 1:
         return dated[0]
     if dated or len(levels) > 1:

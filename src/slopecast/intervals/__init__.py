@@ -1,0 +1,5 @@
+"""Intervals and probabilities from out-of-sample errors."""
+
+from slopecast.intervals._regressor import ConformalRegressor
+
+__all__ = ["ConformalRegressor"]

@@ -1,0 +1,64 @@
+"""Run the pretrained network on windows."""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import torch
+from scipy.interpolate import make_interp_spline
+from scipy.special import logit
+
+from slopecast._typing import Floats, Integers
+from slopecast.neural._runtime import fixed_threads, isolated, write_weights
+from slopecast.neural.pretrained._features import Channels, build_inputs
+from slopecast.neural.pretrained._network import QUANTILES, SlopeNetwork
+
+
+def build_network(weights: dict[str, Floats]) -> SlopeNetwork:
+    """Return a network with these weights."""
+    with isolated():
+        network = SlopeNetwork()
+    write_weights(network, weights)
+    return network
+
+
+@cache
+def shipped_weights() -> dict[str, Floats]:
+    """Return the weights that come with the package; they are plain arrays, not a pickle."""
+    with (files(__package__) / "weights.npz").open("rb") as stream:
+        return dict(np.load(stream))
+
+
+@cache
+def shipped_network() -> SlopeNetwork:
+    """Return the network as it was pretrained."""
+    return build_network(shipped_weights())
+
+
+def forecast(
+    network: SlopeNetwork, channels: Channels, steps_ahead: Integers, n_origins: int = 1
+) -> Floats:
+    """Return (row, origin, step ahead, point then quantiles) from each row's last steps."""
+    inputs = build_inputs(channels, np.tile(steps_ahead, (len(channels.target), 1)), n_origins)
+    arrays = inputs.steps, inputs.started, inputs.ahead, inputs.guesses
+    tensors = [torch.as_tensor(array, dtype=torch.float32) for array in arrays]
+    # One row at a time: in float32, a batch would let a row's forecast vary with its company.
+    with fixed_threads(), torch.no_grad():
+        rows = [
+            network(*(tensor[row : row + 1].clone() for tensor in tensors))
+            for row in range(len(channels.target))
+        ]
+    output = torch.cat(rows).numpy() * inputs.unit[..., None]
+    # A slope that moves downward has its quantiles in reverse.
+    output[..., 1:].sort(axis=-1)
+    return output
+
+
+def interpolate_quantiles(output: Floats, levels: Floats) -> Floats:
+    """Return any quantiles from `forecast`'s; the tails beyond its own are exponential."""
+    return make_interp_spline(logit(QUANTILES), output[..., 1:], k=1, axis=-1)(logit(levels))
+
+
+def central_interval(output: Floats) -> tuple[Floats, Floats]:
+    """Return the bounds of the 90% interval in `forecast`'s output."""
+    return output[..., 1 + QUANTILES.index(0.05)], output[..., 1 + QUANTILES.index(0.95)]
