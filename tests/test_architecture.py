@@ -14,9 +14,9 @@ LAYERS = [
     {"compose", "decomposition", "feature_selection", "neural", "preprocessing"},
     {"intervals", "metrics", "trend"},
     {"model_selection"},
-    {"baselines", "datasets", "windows"},
+    {"alerts", "baselines", "datasets", "windows"},
     {"_base"},
-    {"_constraints", "_lookahead"},
+    {"_columns", "_constraints", "_lookahead"},
     {"_compat", "_layout", "_origins", "optimize", "signal"},
     {"_typing", "exceptions"},
 ]

@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from slopecast.alerts import assess_alerts as assess_alerts
+    from slopecast.alerts import estimate_motion as estimate_motion
+    from slopecast.alerts import predict_failure_time as predict_failure_time
+    from slopecast.alerts import replay_alerts as replay_alerts
     from slopecast.baselines import DriftRegressor as DriftRegressor
     from slopecast.baselines import NoChangeRegressor as NoChangeRegressor
     from slopecast.compose import ComponentSumRegressor as ComponentSumRegressor
@@ -35,6 +39,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that importing the package does not load torch.
 _EXPORTS = {
+    "alerts": ["assess_alerts", "estimate_motion", "predict_failure_time", "replay_alerts"],
     "baselines": ["DriftRegressor", "NoChangeRegressor"],
     "compose": ["ComponentSumRegressor"],
     "decomposition": ["VMDDecomposer"],

@@ -1,7 +1,6 @@
 """Simulated ground: the water inside a slope, and the velocity that follows from it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -90,17 +89,17 @@ def _driven(
 def _regimes(slope: Slope, n: int, interval: float, rng: Generator) -> Floats:
     """Lasting changes of pace, more often down (drains, a toe that builds up) than up."""
     count = rng.poisson(n * interval / (2.5 * YEAR))
-    changes: Any = np.bincount(rng.integers(n, size=count), rng.normal(-0.4, 1, count), n)
-    settled = linear_store(changes.cumsum(), log_uniform(rng, 10, 200) / interval)
+    changes = np.bincount(rng.integers(n, size=count), rng.normal(-0.4, 1, count), n)
+    settled = linear_store(np.cumsum(changes).astype(float), log_uniform(rng, 10, 200) / interval)
     return slope.regime_spread * (settled - linear_store(settled, 6 * YEAR / interval))
 
 
 def _reactivations(slope: Slope, n: int, interval: float, rng: Generator) -> Floats:
     """Damage that speeds everything up within weeks, and heals over a year or two."""
     count = rng.poisson(n * interval / (4 * YEAR))
-    damage: Any = np.bincount(rng.integers(n, size=count), rng.uniform(0.5, 1.5, count), n)
+    damage = np.bincount(rng.integers(n, size=count), rng.uniform(0.5, 1.5, count), n)
     healing = log_uniform(rng, 0.5, 2.5) * YEAR / interval
-    unhealed = np.minimum(linear_store(damage, healing) * healing, 1.5)
+    unhealed = np.minimum(linear_store(damage.astype(float), healing) * healing, 1.5)
     return slope.reactivation * linear_store(unhealed, 15 / interval)
 
 
@@ -119,7 +118,7 @@ def _surges(days: Floats, rng: Generator) -> Floats:
     count = 1 + rng.poisson(log_uniform(rng, 0.5, 15))
     kicks = np.bincount(rng.integers(n, size=count), rng.lognormal(0, 1.2, count), n)
     rise = duration * log_uniform(rng, 0.05, 1.5) / interval
-    built = linear_store(linear_store(kicks[::-1], rise)[::-1], rise / 3)
+    built = linear_store(linear_store(kicks[::-1].astype(float), rise)[::-1], rise / 3)
     return linear_store(built, duration / interval)
 
 

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from slopecast._columns import as_list
 from slopecast._compat import StrOptions, fit_context
 from slopecast._constraints import COUNT, PROPER_SHARE, REGRESSOR
 from slopecast._origins import show_time
@@ -31,7 +32,7 @@ from slopecast.intervals._errors import (
 from slopecast.model_selection import ForecastSplit
 from slopecast.model_selection._backtest import backtest_table
 from slopecast.windows._cutter import Cutter, Rows
-from slopecast.windows._table import Readings, as_list, read_table
+from slopecast.windows._table import Readings, read_table
 
 MIN_READINGS = 4
 # The rows of evidence that the network's own interval is worth.

@@ -5,16 +5,12 @@ iteration runs on n real coefficients, with one running residual and no stored h
 """
 
 import numpy as np
-from numba import njit
 
 from slopecast._typing import Floats, Integers
-
-_compile = njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
-)
+from slopecast.signal._compile import compiled
 
 
-@_compile
+@compiled
 def _update_mode(
     mode: Floats, residual: Floats, frequency: Floats, centre: float, alpha: float
 ) -> tuple[float, float, float]:
@@ -34,7 +30,7 @@ def _update_mode(
     return energy, moment, change
 
 
-@_compile
+@compiled
 def _sort_modes(modes: Floats, centres: Floats) -> None:
     for k in range(len(centres) - 1):
         lowest = k
@@ -47,7 +43,7 @@ def _sort_modes(modes: Floats, centres: Floats) -> None:
                 modes[k, j], modes[lowest, j] = modes[lowest, j], modes[k, j]
 
 
-@_compile
+@compiled
 def iterate(
     spectra: Floats,
     modes: Floats,

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
+from slopecast._columns import as_list
 from slopecast._typing import Flags, Floats, Integers
 from slopecast.windows._cutter import Cutter, Rows
-from slopecast.windows._table import Readings, as_list, read_table
+from slopecast.windows._table import Readings, read_table
 
 MIN_HISTORY = 5
 

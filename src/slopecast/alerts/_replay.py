@@ -1,0 +1,122 @@
+"""Walk a record as if live, and count what the alerts got right and wrong."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slopecast._typing import Floats
+from slopecast.alerts._assess import assess_alerts
+from slopecast.alerts._failure import forecast_failure
+from slopecast.alerts._records import Clock, Record, for_each_station, listed_times, read_records
+
+_COUNTED = ("warning", "alarm")
+_FAILURE_FORECASTS = 12
+
+
+@dataclass(frozen=True)
+class Replay:
+    """What the alerts would have done.
+
+    Attributes
+    ----------
+    alerts : DataFrame
+        From `assess_alerts`.
+    rates : DataFrame
+        For "warning" (or above) and "alarm": `station_years` with data, `starts`, `false_starts`
+        (those that led up to no event), each of them `_per_year`, and `missed_events`.
+    events : DataFrame
+        For each station and event: `warning_lead` and `alarm_lead`, in days (or the table's unit
+        of time) and NaN if there was none, and `missed` if there was no warning.
+    failure_windows : DataFrame
+        `time`, `earliest` and `latest` as forecast at each `origin` from the warning to the event.
+    """
+
+    alerts: pd.DataFrame
+    rates: pd.DataFrame
+    events: pd.DataFrame
+    failure_windows: pd.DataFrame
+
+
+def _leads(time: Floats, raised: Any, events: Floats, grace: float) -> tuple[Floats, int, int]:
+    """Return each event's lead time, the number of spells at a level, and how many were false."""
+    edges = np.diff(np.r_[0, raised, 0])
+    starts, ends = time[edges[:-1] > 0], np.r_[time, np.inf][edges < 0]
+    announced = (starts < events[:, None]) & (events[:, None] <= ends + grace)
+    first = np.where(announced, starts, np.inf).min(axis=1, initial=np.inf)
+    leads = np.where(announced.any(axis=1), events - first, np.nan)
+    return leads, len(starts), int((~announced.any(axis=0)).sum())
+
+
+def _narrowing(record: Record, clock: Clock, event: float, lead: float) -> list[dict[str, Any]]:
+    first, stop = np.searchsorted(record.time, [event - lead, event])
+    rows = []
+    for n in np.unique(
+        stop + 1 - np.geomspace(1, max(stop - first, 1), _FAILURE_FORECASTS).round()
+    ):
+        failure = forecast_failure(record.head(int(n)), clock, 0.9)
+        window = {name: getattr(failure, name) for name in ("time", "earliest", "latest")}
+        rows.append({"origin": record.dates[int(n) - 1], **window})
+    return rows
+
+
+def replay_alerts(
+    table: pd.DataFrame,
+    target: str,
+    *,
+    events: Any = None,
+    grace: Any = 0,
+    time: str | None = None,
+    station: str | None = None,
+    offsets: Any = None,
+    **rules: Any,
+) -> Replay:
+    """Replay `assess_alerts` and `predict_failure_time` over a record with known events.
+
+    Parameters
+    ----------
+    table, target, time, station, offsets
+        As in `assess_alerts`.
+    events : list or dict, optional
+        The times of failures or other events; with `station`, a dict of them by station.
+    grace : Timedelta, str or float, default=0
+        A level announces an event if it is still in force then, or ended at most this long before.
+    **rules
+        Passed to `assess_alerts`.
+
+    Returns
+    -------
+    Replay
+        Elapsed times are taken to be seconds when counting years.
+    """
+    alerts = assess_alerts(table, target, time=time, station=station, offsets=offsets, **rules)
+    records, clock = read_records(table, target, time, station, offsets)
+    names = None if station is None else pd.Index([record.station for record in records])
+    rates = pd.DataFrame(0.0, pd.Index(_COUNTED, name="level"), ["starts", "false_starts"])
+    years, found, windows = 0.0, [], []
+    by_station = (rows for _, rows in alerts.groupby("station", sort=False))
+    for record, rows, own in zip(
+        records, by_station, for_each_station(events, names, "events"), strict=True
+    ):
+        seen = (rows["level"] != "no_data").to_numpy()
+        times, dates = clock.numbers(rows["date"]), listed_times(own)
+        years += np.diff(times)[seen[1:] & seen[:-1]].sum() / clock.year
+        when, leads = clock.numbers(dates, "events") if dates else np.empty(0), {}
+        for level in _COUNTED:
+            raised = (rows["level"] >= level).to_numpy()[seen]
+            leads[level], *counts = _leads(times[seen], raised, when, clock.duration(grace))
+            rates.loc[level] += counts
+        for event, warning, alarm in zip(when, *leads.values(), strict=True):
+            key = {"station": record.station, "event": clock.time(event)}
+            found.append([*key.values(), warning, alarm, np.isnan(warning)])
+            if not np.isnan(warning):
+                windows += [key | row for row in _narrowing(record, clock, event, warning)]
+    outcomes = pd.DataFrame(
+        found, columns=["station", "event", "warning_lead", "alarm_lead", "missed"]
+    )
+    rates = rates.astype(int).join((rates / years).add_suffix("_per_year"))
+    rates["missed_events"] = [outcomes[f"{level}_lead"].isna().sum() for level in _COUNTED]
+    rates.insert(0, "station_years", years)
+    columns = ["station", "event", "origin", "time", "earliest", "latest"]
+    return Replay(alerts, rates, outcomes, pd.DataFrame(windows, columns=columns))

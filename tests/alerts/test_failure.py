@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from slopecast import predict_failure_time, replay_alerts
+
+
+def voight(days, exponent, failure=100.0):
+    left = failure - days
+    power = 1 - 1 / (exponent - 1)
+    return pd.Series(-np.log(left) if power == 0 else -(left**power) / power, days)
+
+
+@pytest.mark.parametrize("exponent", [1.6, 2, 2.3])
+@pytest.mark.parametrize("sign", [1, -1000])
+def test_exact_curves_on_uneven_times(exponent, sign):
+    days = np.r_[np.sort(np.random.default_rng(0).uniform(0, 90, 80)), 90]
+    result = predict_failure_time(sign * voight(days, exponent))
+    assert result.earliest < 100 < result.latest
+    assert result.time == pytest.approx(100, abs=1)
+    assert result.exponent == pytest.approx(exponent, abs=0.1)
+
+
+def test_dates_onset_and_probability():
+    speed = 1 / np.minimum((260 - np.arange(245)) / 60, 1)
+    readings = speed.cumsum() + np.random.default_rng(0).normal(0, 0.2, 245)
+    dates = pd.date_range("2024", periods=245)
+    result = predict_failure_time(pd.Series(readings, dates))
+    assert result.earliest < dates[0] + pd.Timedelta(days=259.5) < result.latest
+    assert abs(result.onset - dates[200]) < pd.Timedelta(days=20)
+    waits = [time - dates[-1] for time in (result.earliest, result.time, result.latest)]
+    assert [*map(result.probability_within, waits)] == pytest.approx([0.05, 0.5, 0.95], abs=1e-3)
+    assert result.probability_within("1h") < 0.01 < 0.99 < result.probability_within(1000)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda t: 0 * t,
+        lambda t: t,
+        lambda t: 50 * np.log1p(t),
+        lambda t: t + 90 * (t > 190),
+        lambda t: t + 90 * (t == 199),
+        lambda t: 300 * np.tanh((t - 170) / 15),
+    ],
+    ids=["still", "steady", "slowing", "offset", "spike", "past its peak"],
+)
+def test_no_time_without_acceleration(shape):
+    days = np.arange(200.0)
+    result = predict_failure_time(
+        pd.Series(shape(days) + np.random.default_rng(0).normal(size=200))
+    )
+    assert result.time is result.earliest is result.latest is None
+    assert result.probability_within(10) == 0
+
+
+def test_too_few_readings():
+    assert "Only 3" in predict_failure_time(pd.Series([1.0, 2, 4])).reason
+
+
+def test_replay_counts_leads_false_starts_and_misses():
+    dates = pd.date_range("2020", periods=731)
+    noise = np.random.default_rng(0).normal(0, 0.3, 731)
+    failing = np.cumsum(1 / np.minimum((731 - np.arange(731)) / 100, 1))
+    surging = np.arange(731) + 100 * np.tanh((np.arange(731) - 300) / 8)
+    table = pd.concat(
+        pd.DataFrame({"id": name, "x": x + noise}, dates)
+        for name, x in (("fails", failing), ("surges", surging))
+    )
+    event = pd.Timestamp("2022-01-01")
+    replay = replay_alerts(table, "x", station="id", events=[event])
+    first = replay.alerts.query("station == 'fails' and level >= 'warning'")["date"].min()
+    assert replay.events["missed"].tolist() == [False, True]
+    assert replay.events["warning_lead"][0] == (event - first).days
+    rates = replay.rates.loc["warning"]
+    assert rates[["starts", "false_starts", "missed_events"]].tolist() == [2, 1, 1]
+    assert rates["false_starts_per_year"] == pytest.approx(0.25, abs=0.01)
+    widths = replay.failure_windows.eval("latest - earliest").dropna()
+    assert widths.iloc[-1] < widths.iloc[0] / 10
+    assert replay_alerts(table, "x", station="id").rates.loc["warning", "false_starts"] == 2
+
+
+def test_mount_kabasan(data_folder):
+    path = data_folder / "published/mount_kabasan/Japan_exp_complete_period_data.csv"
+    table = pd.read_csv(path, skiprows=4, index_col=0, nrows=24_624)
+    assert replay_alerts(table, "Ext.3_corr_(m)", events=24_628).events["alarm_lead"][0] >= 300
+    result = predict_failure_time(table["Ext.3_corr_(m)"].loc[:24_508])
+    assert result.earliest <= 24_628 <= result.latest
+
+
+def test_achoma(data_folder):
+    table = pd.read_csv(data_folder / "failures/achoma.csv", index_col=0, parse_dates=True)
+    assert replay_alerts(table, "displacement_m", events="2020-06-18").events["warning_lead"][0] > 0
