@@ -10,15 +10,21 @@ import slopecast
 ROOT = Path(slopecast.__file__).parent
 # A module may import from its own package and from the layers below it.
 LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"report"},
+    {"plotting"},
     {"forecaster", "recipes"},
     {"compose", "decomposition", "feature_selection", "neural", "preprocessing"},
     {"intervals", "metrics", "trend"},
     {"model_selection"},
-    {"alerts", "baselines", "datasets", "windows"},
+    {"datasets"},
+    {"preparation"},
+    {"alerts", "baselines", "io", "windows"},
     {"_base"},
     {"_columns", "_constraints", "_lookahead"},
     {"_compat", "_layout", "_origins", "optimize", "signal"},
-    {"_typing", "exceptions"},
+    {"__version__", "_typing", "exceptions"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 

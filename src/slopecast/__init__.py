@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from slopecast.feature_selection import LaggedWindow as LaggedWindow
     from slopecast.forecaster import SlopeForecaster as SlopeForecaster
     from slopecast.intervals import ConformalRegressor as ConformalRegressor
+    from slopecast.io import read_monitoring as read_monitoring
     from slopecast.model_selection import ForecastSplit as ForecastSplit
     from slopecast.model_selection import SSASearchCV as SSASearchCV
     from slopecast.model_selection import backtest as backtest
@@ -40,6 +41,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that importing the package does not load torch.
 _EXPORTS = {
     "alerts": ["assess_alerts", "estimate_motion", "predict_failure_time", "replay_alerts"],
+    "io": ["read_monitoring"],
     "baselines": ["DriftRegressor", "NoChangeRegressor"],
     "compose": ["ComponentSumRegressor"],
     "decomposition": ["VMDDecomposer"],
@@ -61,7 +63,7 @@ _EXPORTS = {
     "windows": ["latest_windows", "make_windows"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
-_SUBMODULES = {*_EXPORTS, "datasets", "metrics", "optimize", "signal"}
+_SUBMODULES = {*_EXPORTS, "datasets", "metrics", "optimize", "plotting", "preparation", "signal"}
 __all__ = sorted(_MODULE_OF)
 
 

@@ -47,7 +47,7 @@ def test_restarts_and_outages_in_a_made_up_file(tmp_path):
         dates.strftime("%m/%d/%Y"),
     )
     (tmp_path / "CCmiddle_daily_2018.csv").write_text(
-        "a\nb\nc\n" + made_up.to_csv(lineterminator="\n")
+        "a\nb\nc\n" + made_up.to_csv(index_label="date", lineterminator="\n")
     )
     weekly = load_cleveland_corral(tmp_path, step="W")
     assert weekly["displacement_mm"].tolist() == [160, 230, 300]

@@ -28,6 +28,13 @@ def _shortest_clear(estimate: Floats, error: Floats) -> Integers:
     return np.where(clear.any(axis=0), clear.argmax(axis=0), longest)
 
 
+def screen_record(record: Record) -> tuple[Floats, Flags, Floats, Flags]:
+    """Find the spikes and the jumps in a record, against its own noise."""
+    time, values = record.time, record.values
+    step_noise = np.fmax(np.sqrt(2) * block_noise(time, values, 1), resolution(values) / 2)
+    return screen(time, values, step_noise, record.declared)
+
+
 class Kinematics:
     """A station's motion. Arrays are (width, reading), and NaN until a window is full."""
 
@@ -35,10 +42,7 @@ class Kinematics:
         time, values = record.time, record.values
         self.record, self.widths = record, [w for w in WIDTHS if w <= max(len(time), WIDTHS[0])]
         least = resolution(values)
-        step_noise = np.fmax(np.sqrt(2) * block_noise(time, values, 1), least / 2)
-        self.clean, self.breaks, self.surprise, self.sudden = screen(
-            time, values, step_noise, record.declared
-        )
+        self.clean, self.breaks, self.surprise, self.sudden = screen_record(record)
         self.velocity, leverage, self.middle = trailing_fits(
             time, values, self.clean, self.breaks, record.declared, np.array(self.widths)
         )

@@ -41,7 +41,7 @@ def _by_width(motion: Kinematics) -> tuple[Integers, Flags]:
     return np.maximum(by_angle, by_acceleration), by_acceleration > by_angle
 
 
-def _stuck(values: np.ndarray) -> Integers:
+def stuck_runs(values: np.ndarray) -> Integers:
     """Count repeats of one value, where a sensor that used to vary has stopped doing so."""
     steps = np.arange(len(values))
     same = np.diff(values, prepend=np.nan) == 0
@@ -132,7 +132,7 @@ class Judgement:
             if self.levels[i] == NORMAL:
                 self.levels[i] = NO_DATA
                 self.reasons[i] = f"Only {i + 1} of the {MIN_READINGS} readings needed so far."
-        runs = _stuck(motion.record.values)
+        runs = stuck_runs(motion.record.values)
         for i in np.flatnonzero(runs).tolist():
             self.levels[i] = NO_DATA
             self.reasons[i] = (

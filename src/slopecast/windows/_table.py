@@ -61,11 +61,13 @@ def _sensors(table: pd.DataFrame, target: Any, triggers: Any, keys: list[Any]) -
     return sensors
 
 
-def _refuse_stray_dates(times: pd.Index, name: str, grid: Grid, n_steps: int) -> None:
+def refuse_stray_dates(times: pd.Index, name: str, grid: Any, n_steps: int) -> None:
+    """Refuse a grid that is far larger than the table, before any memory is spent on it."""
     if n_steps > max(ALWAYS_ALLOWED_STEPS, MAX_STEPS_PER_ROW * len(times)):
         raise ValueError(
             f"{name!r} runs from {show_time(times.min())} to {show_time(times.max())}, which is "
-            f"{n_steps:,} steps of {grid} for {len(times):,} rows. Remove the stray date."
+            f"{n_steps:,} steps of {grid} for {len(times):,} rows. Remove the stray date, "
+            "or use a longer step."
         )
 
 
@@ -93,7 +95,7 @@ def read_table(
     lengths = np.zeros_like(starts)
     np.minimum.at(starts, codes, positions)
     np.maximum.at(lengths, codes, positions - starts[codes] + 1)
-    _refuse_stray_dates(times, name, grid, int(lengths.sum()))
+    refuse_stray_dates(times, name, grid, int(lengths.sum()))
     ends = np.cumsum(lengths)
     cells = (ends - lengths - starts)[codes] + positions
     gridded = np.full((len(sensors), ends[-1]), np.nan)

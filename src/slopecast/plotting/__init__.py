@@ -1,0 +1,20 @@
+"""Plots in the manner of scikit-learn's displays.
+
+Each `from_...` method draws and returns a display, whose `figure_` and `ax_` can be restyled and
+whose `plot` draws the same data again.
+"""
+
+from slopecast.plotting._models import ConvergenceDisplay, DecompositionDisplay, GrayGradesDisplay
+from slopecast.plotting._records import AlertDisplay, InverseVelocityDisplay, MovementDisplay
+from slopecast.plotting._results import BacktestDisplay, ForecastDisplay
+
+__all__ = [
+    "AlertDisplay",
+    "BacktestDisplay",
+    "ConvergenceDisplay",
+    "DecompositionDisplay",
+    "ForecastDisplay",
+    "GrayGradesDisplay",
+    "InverseVelocityDisplay",
+    "MovementDisplay",
+]
