@@ -7,55 +7,40 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from slopecast import plotting
+
 mpl.rcParams["date.converter"] = "concise"
 
 
 def _panels(rows: int, columns: int = 1, height: float = 2.6, **options) -> tuple[Figure, list]:
-    figure = Figure(figsize=(11, 0.6 + height * rows), layout="constrained")
+    figure = Figure(figsize=(12, 0.6 + height * rows), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options).T
 
 
 def record(table: pd.DataFrame, test_start: pd.Timestamp) -> Figure:
     """Draw movement and rain, with the test period shaded."""
     figure, [[axes]] = _panels(1, height=4)
-    axes.bar(table.index, table["rain_mm"], width=7, color="skyblue")
+    plotting.MovementDisplay.from_table(table, "displacement_mm", "rain_mm", ax=axes)
     axes.axvspan(test_start, table.index[-1], color="gray", alpha=0.15, label="test period")
-    axes.set_ylabel("Weekly rain (mm)")
     axes.legend(loc="upper left")
-    movement = axes.twinx()
-    movement.plot(table["displacement_mm"], color="black")
-    movement.set_ylabel("Displacement (mm)")
     return figure
 
 
-def decomposition(model: Pipeline, window: pd.DataFrame) -> Figure:
-    """Draw one window's modes, their groups, and the bands of the rain factors."""
-    grouped = model[:-1].transform(window).iloc[0]
-    modes = clone(model[1]).set_params(output="modes").fit_transform(window).iloc[0]
-    columns = [modes.filter(like="displacement"), grouped.filter(like="displacement")]
-    columns.append(grouped.filter(like="rain"))
-    figure = Figure(figsize=(13, 8), layout="constrained")
-    for panel, values in zip(figure.subfigures(1, 3), columns, strict=True):
-        channels = values.groupby(values.index.str.split("[").str[0], sort=False)
-        for axes, (name, series) in zip(
-            panel.subplots(len(channels), sharex=True), channels, strict=True
-        ):
-            axes.plot(range(1 - len(series), 1), series.to_numpy())
-            axes.set_title(name.replace("::", ", "), fontsize="medium")
-        axes.set_xlabel("Weeks from the last training origin")
+def decomposition(model: Pipeline, X: pd.DataFrame) -> Figure:
+    """Draw the last window's modes, their groups, and the bands of the rain."""
+    figure, [[modes], [groups], [rain]] = _panels(1, 3, height=6.5)
+    draw = plotting.DecompositionDisplay.from_estimator
+    draw(clone(model[1]).set_params(output="modes").fit(X), X, ax=modes)
+    draw(model[:-1], X, ax=groups)
+    draw(model[:-1], X, variable="rain_mm", ax=rain)
     return figure
 
 
-def convergence(searches: dict) -> Figure:
-    """Draw each search's best error by generation."""
-    figure, panels = _panels(1, len(searches), height=3)
-    for [axes], (name, search) in zip(panels, searches.items(), strict=True):
-        results = search.cv_results_
-        axes.plot(results["generation"], -results["mean_test_score"], ".", color="gray")
-        axes.plot(-search.convergence_, "o-", label="best so far")
-        axes.set(title=name, xlabel="Generation", ylabel="Validation RMSE (mm)")
-        axes.locator_params("x", integer=True)
-    axes.legend()
+def by_component(display: type, fitted: dict) -> Figure:
+    """Draw one display for each component's selector or search."""
+    figure, panels = _panels(1, len(fitted), height=3)
+    for [axes], (name, estimator) in zip(panels, fitted.items(), strict=True):
+        display.from_estimator(estimator, ax=axes).ax_.set_title(name)
     return figure
 
 

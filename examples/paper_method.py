@@ -18,6 +18,7 @@ from tqdm.auto import tqdm
 
 import slopecast as sc
 from slopecast.datasets import load_cleveland_corral, simulate_slope
+from slopecast.plotting import ConvergenceDisplay, GrayGradesDisplay
 
 TARGET = "displacement_mm"
 HISTORY = 52
@@ -128,10 +129,11 @@ def main(options: argparse.Namespace) -> None:
 
     parts = models[PAPER][:-1].transform(X_train)
     labels = models[PAPER][-1].component_labels(parts, y_train)
-    grades = {
-        name: sc.GrayRelationalSelector(0.7).fit(parts.loc[labels.index], label).grades_["grade"]
+    selectors = {
+        name: sc.GrayRelationalSelector(0.7).fit(parts.loc[labels.index], label)
         for name, label in labels.items()
     }
+    grades = {name: selector.grades_["grade"] for name, selector in selectors.items()}
     show("Gray relational grades (the paper keeps 0.7 and above)", pd.DataFrame(grades))
     searches = {name: branch[-1][-1] for name, branch in models[PAPER][-1].estimators_.items()}
     show("Found by the sparrows", pd.DataFrame({n: s.best_params_ for n, s in searches.items()}).T)
@@ -150,7 +152,8 @@ def main(options: argparse.Namespace) -> None:
     figures = {
         "record": paper_figures.record(table, total[0].index[0]),
         "decomposition": paper_figures.decomposition(models[PAPER], X_train[-1:]),
-        "search": paper_figures.convergence(searches),
+        "grades": paper_figures.by_component(GrayGradesDisplay, selectors),
+        "search": paper_figures.by_component(ConvergenceDisplay, searches),
         "components": paper_figures.components(components),
         "forecasts": paper_figures.totals(total, second),
     }

@@ -159,6 +159,11 @@ def test_stations_on_their_own_dates_equal_their_solo_runs():
     assert alerts.query("station == 'b'")["level"].tolist() == levels(late).tolist()
 
 
+def test_another_sensors_rows_are_not_silence():
+    hourly = creep().asfreq("h").reindex(pd.date_range("2020", "2020-10-26 09:00", freq="h"))
+    assert levels(hourly).tail(290).tolist() == ["normal"] * 290
+
+
 def test_velocity_limits():
     fast = creep(rate=50)
     assert levels(fast).max() == "normal"

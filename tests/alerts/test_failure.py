@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from slopecast import predict_failure_time, replay_alerts
+from slopecast.datasets import simulate_slope
 
 
 def voight(days, exponent, failure=100.0):
@@ -52,6 +53,12 @@ def test_no_time_without_acceleration(shape):
     )
     assert result.time is result.earliest is result.latest is None
     assert result.probability_within(10) == 0
+
+
+def test_no_time_as_a_wet_season_fades():
+    readings = simulate_slope(1000, "D", n_stations=6).pivot(index="date", columns="station")
+    results = [predict_failure_time(series) for _, series in readings["displacement_mm"].items()]
+    assert [result.time for result in results] == [None] * 6
 
 
 def test_too_few_readings():

@@ -35,9 +35,12 @@ def _silences(
     time = clock.numbers(dates)
     # Entry 0 stands for "before the first reading".
     last = np.searchsorted(record.time, time)
-    intervals = pd.Series(record.time).diff().rolling(20, 1).median().fillna(np.inf)
-    allowed = np.r_[0, _OVERDUE_INTERVALS * intervals][last] if stale_after is None else stale_after
-    silent = (time - np.r_[-np.inf, record.time][last] > allowed) | dates.isin(record.blank_dates)
+    usual = np.r_[0, pd.Series(record.time).diff().rolling(20, 1).median()][last]
+    waited = time - np.r_[-np.inf, record.time][last]
+    # A blank between two readings that are due is only another sensor's row.
+    leeway = np.diff(clock.numbers(site_dates), prepend=np.nan)[site_dates.get_indexer(dates)] / 8
+    silent = dates.isin(record.blank_dates) & ~(waited < usual - leeway)
+    silent |= waited > (_OVERDUE_INTERVALS * usual if stale_after is None else stale_after)
     reasons = {0: "There is no reading yet."} | {
         k: f"No reading since {show_time(record.dates[k - 1])}, when the level was "
         f"{LEVELS[levels[k - 1]]}."

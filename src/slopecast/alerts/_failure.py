@@ -17,6 +17,8 @@ from slopecast.alerts._voight import EXPONENTS, ONSETS, posterior
 _MIN_READINGS = 8
 _SMOOTHINGS = (16, 40)
 _N_TIMES = 150
+# A window whose ends differ by more than this factor only repeats the prior.
+_VAGUEST_WINDOW = 200
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,14 @@ class FailureTime:
 
 
 def _is_slowing(motion: Kinematics, forward: float) -> bool:
-    """Say whether a shorter window shows a slowdown; a much shorter lull is only stick-slip."""
+    """Say whether the speed has fallen from a recent peak; a brief lull is only stick-slip."""
     widths = np.array(motion.widths)
-    accelerating = widths[motion.accelerating[:, -1]]
-    telling = (widths >= accelerating.max() / 8) & (widths < accelerating.min())
-    change, error = (values[telling, -1] for values in motion.speed_up)
-    return bool((forward * change < -4 * error).any())
+    longest = widths[motion.accelerating[:, -1]].max()
+    telling = (widths >= longest / 8) & (widths <= longest)
+    speed = forward * motion.velocity[telling, -longest:]
+    peak = np.fmax.reduce(speed, axis=1)
+    least_fall = np.maximum(5 * motion.error[telling, -1], peak / 4)
+    return bool((peak - speed[:, -1] > least_fall).any())
 
 
 def _stretches(motion: Kinematics, widths: Integers) -> list[int]:
@@ -97,6 +101,8 @@ def forecast_failure(record: Record, clock: Clock, level: float) -> FailureTime:
     chances = mixture.sum(axis=0)
     cumulative = np.cumsum(chances) - chances / 2
     waits = np.interp([0.5, (1 - level) / 2, (1 + level) / 2], cumulative, remaining)
+    if np.divide(*np.interp([0.95, 0.05], cumulative, remaining)) > _VAGUEST_WINDOW:
+        return FailureTime(f"The slope is faster at {when}, but on no course toward a failure.")
     time, earliest, latest, onset = (clock.time(record.time[-1] + w) for w in (*waits, -onsets[-1]))
     exponent = float(mixture.sum(axis=1) @ EXPONENTS)
     unit = "days" if clock.dated else "units of time"

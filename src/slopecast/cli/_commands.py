@@ -32,7 +32,7 @@ def _publish(analysis: Any, folder: Any) -> None:
     from slopecast.report import write_report
 
     page = write_report(
-        analysis, folder, partial(tqdm, desc="Drawing", unit="station", leave=False)
+        analysis, folder, partial(tqdm, desc="Drawing", unit="station", disable=None, leave=False)
     )
     for row in analysis.alerts.groupby("station").last().itertuples():
         print(f"{row.Index}: {row.level}. {row.reason}")

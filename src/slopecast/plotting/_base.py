@@ -1,9 +1,11 @@
 """What the displays share."""
 
+from textwrap import fill
 from typing import Any, Self
 
 import matplotlib as mpl
 import pandas as pd
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 BLUE, ORANGE, GRAY = "#1b6ca8", "#e08214", "#8a8a8a"
 # Names come from users' files, so a $ in one must not start a formula.
@@ -59,4 +61,9 @@ def draw_readings(ax: Any, readings: pd.Series, label: str | None = "measured") 
     ax.plot(
         readings.index, readings.to_numpy(), color="black", lw=1.1, marker=marker, ms=4, label=label
     )
-    ax.set_ylabel("" if readings.name is None else str(readings.name))
+    ax.set_ylabel("" if readings.name is None else fill(str(readings.name), 26, max_lines=2))
+    if isinstance(readings.index, pd.DatetimeIndex):
+        ticks = AutoDateLocator(readings.index.tz, minticks=3, maxticks=8)
+        ax.xaxis.set(
+            major_locator=ticks, major_formatter=ConciseDateFormatter(ticks, readings.index.tz)
+        )

@@ -39,7 +39,7 @@ def _picture(analysis: Analysis, name: Any, own: dict[str, Any]) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(10.5, 5.4))
         # Fixed margins take half the time of a fitted layout.
-        margins: Any = {"left": 0.075, "right": 0.99, "top": 0.95, "bottom": 0.08}
+        margins: Any = {"left": 0.085, "right": 0.99, "top": 0.95, "bottom": 0.08}
         grid = figure.add_gridspec(2, 2, width_ratios=[2, 3], hspace=0.42, wspace=0.2, **margins)
         ax = figure.add_subplot(grid[1, :], title="Whole record and alert levels")
         AlertDisplay.from_alerts(own["alerts"], analysis.readings[name], ax=ax)
