@@ -102,6 +102,14 @@ def test_a_failed_run_leaves_the_earlier_outputs(run, monkeypatch):
     assert {path.name: path.read_bytes() for path in Path("o").iterdir()} == before
 
 
+def test_elapsed_seconds(run):
+    table = simulate_slope(80).set_axis(pd.Index(np.arange(80) * 2.5, name="time (s)"))
+    table.to_csv("site.csv")
+    command = ["forecast", "site.csv", "--target", "disp*", "--out", "o"]
+    assert run(*command, "--step", 10, "--as-of", 150)[0] == 0
+    assert pd.read_csv("o/forecast.csv")["date"].tolist() == [160]
+
+
 def test_check_and_backtest(run):
     assert "No faults" in run("check", "site.csv")[1]
     status, printed = run("backtest", "site.csv", "--target", "displacement_mm", "--out", "o")

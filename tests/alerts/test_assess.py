@@ -148,6 +148,7 @@ def test_silent_dead_and_stuck_sensors_are_never_normal():
         "ok": "normal"
     }
     assert "2020-10-06, when the level was alarm" in last.loc["silent", "reason"]
+    assert (levels(0 * creep()) == "no_data").all()
     assert levels(creep(), as_of="2020-11-15").iloc[-1] == "no_data"
     assert levels(creep(), as_of="2020-11-15", stale_after="30D").iloc[-1] == "normal"
     assert len(levels(creep(), as_of="2020-01-20")) == 20
@@ -179,6 +180,7 @@ def test_stations_must_agree():
     )
     assert two["level"].tolist() == ["alarm", "alarm", "normal"]
     assert three["level"].tolist() == ["watch", "watch", "normal"]
+    assert levels(site(a=creep(), b=creep()), station="id", min_stations=2).max() == "normal"
     assert "Alone it would be alarm" in three.loc["a", "reason"]
 
 

@@ -74,6 +74,8 @@ def _require_agreement(alerts: pd.DataFrame, needed: int) -> None:
     agreed = np.sort(standing.to_numpy(dtype=int), axis=1)[:, -needed]
     ceiling = np.maximum(agreed[standing.index.get_indexer(alerts["date"])], WATCH)
     lowered = (alerts["level"] >= WARNING) & (alerts["level"] > ceiling)
+    if not lowered.any():
+        return
     alerts.loc[lowered, "reason"] += [
         f" Alone it would be {LEVELS[level]}, but fewer than {needed} stations agree."
         for level in alerts.loc[lowered, "level"]

@@ -42,14 +42,14 @@ def _by_width(motion: Kinematics) -> tuple[Integers, Flags]:
 
 
 def stuck_runs(values: np.ndarray) -> Integers:
-    """Count repeats of one value, where a sensor that used to vary has stopped doing so."""
+    """Count repeats of one value, where a sensor has never varied, or has stopped doing so."""
     steps = np.arange(len(values))
     same = np.diff(values, prepend=np.nan) == 0
     start = np.maximum.accumulate(steps * ~same)
     run = steps - start
     was_lively = (start >= _STUCK_READINGS) & (np.cumsum(same)[start] < 0.2 * start)
     unusual = run >= np.maximum(_STUCK_READINGS, 3 * np.maximum.accumulate(run)[start])
-    return np.asarray(run * (was_lively & unusual))
+    return np.asarray(run * ((was_lively & unusual) | ((start == 0) & (run >= MIN_READINGS - 1))))
 
 
 class Judgement:

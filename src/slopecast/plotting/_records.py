@@ -57,9 +57,7 @@ class AlertDisplay(Display):
         draw_readings(ax, self.readings, label=None)
         codes = self.levels.cat.codes.to_numpy()
         starts = np.flatnonzero(np.diff(codes, prepend=-1))
-        edges = np.asarray(
-            ax.convert_xunits(self.levels.index[np.r_[starts, -1]].to_numpy()), float
-        )
+        edges = np.array(ax.convert_xunits(self.levels.index[np.r_[starts, -1]].to_numpy()), float)
         # The newest level has no end yet, and must still be seen.
         edges[-1] += (edges[-1] - edges[0]) / 100
         spans = np.column_stack([edges[:-1], np.diff(edges)])

@@ -111,7 +111,7 @@ def _findings(readings: pd.Series, site: pd.Index) -> Iterator[Finding]:
     if is_rain(readings):
         yield from _rain(readings)
     else:
-        runs = stuck_runs(values) if np.ptp(values) else np.arange(len(values))
+        runs = stuck_runs(values)
         if len(rows := np.flatnonzero(runs)):
             detail = (
                 f"It reads {values[runs.argmax()]:.10g} for {runs.max() + 1} readings in a row."
