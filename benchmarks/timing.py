@@ -16,7 +16,7 @@ def race(jobs: dict[str, Callable[[], object]], rounds: int = 5) -> dict[str, fl
 
     repeats = {}
     for name, job in jobs.items():
-        job()
-        repeats[name] = max(int(0.2 / seconds(job)), 1)
+        is_slow = seconds(job) > 10
+        repeats[name] = 1 if is_slow else max(int(0.2 / seconds(job)), 1)
     times = [{name: seconds(jobs[name], repeats[name]) for name in jobs} for _ in range(rounds)]
     return {name: median(row[name] for row in times) for name in jobs}

@@ -19,7 +19,7 @@ def small_search(estimator, space, **params):
 TRANSFORMERS = [
     sc.AntecedentRainfall(),
     sc.VMDDecomposer(),
-    sc.VMDDecomposer(3, output="modes"),
+    sc.VMDDecomposer("adf", output="modes", max_modes=4),
     sc.GrayRelationalSelector(),
     sc.GrayRelationalSelector(0.7),
     sc.LaggedWindow(),

@@ -82,5 +82,5 @@ def test_vmdpy_solver_keeps_an_odd_length_and_a_constant():
 def test_clear_errors(windows):
     with pytest.raises(ValueError, match="already decomposed"):
         VMDDecomposer().fit(VMDDecomposer().fit_transform(windows[0]))
-    with pytest.raises(ValueError, match="Raise history"):
-        VMDDecomposer("adf").fit(np.eye(6))
+    with pytest.warns(UserWarning, match="Raise history"):
+        assert VMDDecomposer("adf").fit(np.eye(6)).n_modes_ == 3

@@ -39,6 +39,7 @@ class Slope:
     creep_drift_days: float = 200.0
     slowing: float = 0.0
     regime_spread: float = 0.0
+    sensitivity_drift: float = 0.0
     reactivation: float = 0.0
     creep: float = 0.12
     driven: float = 0.35
@@ -146,6 +147,11 @@ def simulate_velocity(
     wettest = days[head.argmax()]
     # The odd year is exceptional.
     years = np.exp(slope.year_spread * np.sinh(0.8 * yearly(rng, days, wettest + YEAR / 2)))
+    if slope.sensitivity_drift:
+        # Drains and cracks change the response to water, whatever the creep does.
+        years *= np.exp(
+            slope.sensitivity_drift * wander(rng, n, log_uniform(rng, 150, 900) / interval)
+        )
     mechanisms = [
         slope.creep * _unit_mean(creep),
         slope.driven * _unit_mean(_driven(slope, head, rain, reservoir, interval) * years),

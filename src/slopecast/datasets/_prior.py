@@ -82,6 +82,7 @@ def _draw_slope(rng: Generator) -> Slope:
         creep_drift_days=log_uniform(rng, 20, 1500),
         slowing=_sometimes(rng, 0.35, 0.5, 6) * (1 if rng.random() < 0.75 else -0.6),
         regime_spread=_sometimes(rng, 0.5, 0.4, 1.8),
+        sensitivity_drift=_sometimes(rng, 0.2 if episodic else 0.55, 0.5, 1.6),
         reactivation=_sometimes(rng, 0.15 if episodic else 0.5, 1.2, 4),
         creep=_sometimes(rng, 0.5, 0.002, 0.1) if episodic else _sometimes(rng, 0.9, 0.05, 3),
         driven=1.0 if episodic else _sometimes(rng, 0.85, 0.2, 3),

@@ -28,10 +28,12 @@ def _statistic(mode: Floats) -> float:
 def adf_table(windows: Floats, modes_of: Callable[[Floats, int], Floats], max_modes: int) -> Floats:
     """Return each mode's median statistic over evenly spread windows, a row for each K."""
     if windows.shape[1] < MIN_READINGS:
-        raise ValueError(
-            f'n_modes="adf" needs windows of at least {MIN_READINGS} steps, not '
-            f"{windows.shape[1]}. Raise history, or give n_modes as a number."
+        warnings.warn(
+            f"Windows of {windows.shape[1]} steps are too short for ADF tests, so K is "
+            f"{FEWEST_MODES}. Raise history to {MIN_READINGS}, or give n_modes as a number.",
+            stacklevel=4,
         )
+        return np.full((1, FEWEST_MODES), np.nan)
     sample = windows[np.unique(np.linspace(len(windows) - 1, 0, _WINDOWS_TESTED).astype(int))]
     table = np.full((max_modes - FEWEST_MODES + 1, max_modes), np.nan)
     for row, n_modes in zip(table, range(FEWEST_MODES, max_modes + 1), strict=True):

@@ -36,7 +36,7 @@ def pretrain(n_batches: int, *, seed: int, checkpoint: Path, device: str = "cpu"
     matrices = [p for name, p in network.named_parameters() if p.ndim == 2 and "answer" not in name]
     others = [p for p in network.parameters() if not any(p is matrix for matrix in matrices)]
     optimizers = [
-        Muon(matrices, lr=5e-3, weight_decay=0.03),
+        Muon(matrices, lr=5e-3, weight_decay=0.15),
         torch.optim.AdamW(others, lr=2e-3, weight_decay=0.0, fused=True),
     ]
     peaks = [optimizer.defaults["lr"] for optimizer in optimizers]
@@ -72,7 +72,7 @@ def main() -> None:
     """Pretrain, and write the weights as plain arrays."""
     parser = argparse.ArgumentParser(description="Pretrain the network on simulated slopes.")
     parser.add_argument("out", type=Path, help="the .npz file to write")
-    parser.add_argument("--batches", type=int, default=24_000)
+    parser.add_argument("--batches", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
