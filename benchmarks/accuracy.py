@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from sklearn.base import clone
 
 import slopecast as sc
 from slopecast.forecaster._blend import site_candidates
@@ -21,12 +22,13 @@ DATA = Path(os.environ.get("SLOPECAST_DATA", Path(__file__).resolve().parents[2]
 SUITE = DATA.parent / "accuracy"
 KEYS = {"time": "date", "station": "station"}
 SITE_PARTS = site_candidates(history=52, horizon=1)
-METHODS = {
-    "default": {},
-    "pretrained": {"estimator": sc.PretrainedLSTMRegressor(), "history": 1024, "n_splits": 1},
-    "damped_trend": {"estimator": SITE_PARTS["damped_trend"].estimator, "history": 64},
-    "vmd_ridge": {"estimator": SITE_PARTS["vmd"].estimator},
-    "drift": {"estimator": sc.DriftRegressor()},
+# Each estimator over windows, with its history (None for a third of the record, at most 52) and
+# the most windows that it trains on. The paper's method gets a small budget: 4 candidates.
+PARTS = {
+    "pretrained": (sc.PretrainedLSTMRegressor(), 1024, 10**6),
+    "damped_trend": (SITE_PARTS["damped_trend"].estimator, 64, 10**6),
+    "vmd": (SITE_PARTS["vmd"].estimator, None, 10**6),
+    "paper": (sc.make_vmd_ssa_lstm(2, 1, random_state=0), None, 1000),
 }
 
 
@@ -38,21 +40,23 @@ def load_suite():
     return __import__("suite")
 
 
-def fit_forecaster(options: dict, train: pd.DataFrame, task):
+def fit_default(train: pd.DataFrame, task):
     """Fit a SlopeForecaster, and return the suite's `predict`."""
-    model = sc.SlopeForecaster(task.target, horizon=task.horizon, **KEYS, **options).fit(train)
+    model = sc.SlopeForecaster(task.target, horizon=task.horizon, **KEYS).fit(train)
     columns = ["forecast", "lower", "upper"]
     return lambda past: {
         name: rows[columns] for name, rows in model.predict(past).groupby("station")
     }
 
 
-def fit_paper(train: pd.DataFrame, task):
-    """Fit the paper's method at a small budget: 4 candidates, on the newest 1,000 windows."""
-    history = min(52, train["date"].nunique() // 3)
-    options = {"history": history, "horizon": task.horizon, **KEYS}
+def fit_part(name: str, train: pd.DataFrame, task):
+    """Fit one estimator alone."""
+    estimator, history, n_rows = PARTS[name]
+    history = history or min(52, train["date"].nunique() // 3)
+    neighbours = name != "paper" and train["station"].nunique() > 1
+    options = {"history": history, "horizon": task.horizon, "neighbours": neighbours, **KEYS}
     X, y = sc.make_windows(train, task.target, **options)
-    model = sc.make_vmd_ssa_lstm(2, 1, random_state=0).fit(X[-1000:], y[-1000:])
+    model = clone(estimator).fit(X[-n_rows:], y[-n_rows:])
 
     def predict(past: pd.DataFrame) -> dict:
         live = sc.latest_windows(past, task.target, **options)
@@ -67,14 +71,14 @@ def score_task(method: str, number: int, folder: Path) -> dict:
     """Replay one task with one method."""
     suite = load_suite()
     task, table = list(suite.tasks(folder))[number]
-    fit = fit_paper if method == "paper" else partial(fit_forecaster, METHODS[method])
+    fit = fit_default if method == "default" else partial(fit_part, method)
     return {"task": task.task, **suite.score(suite.run(fit, task, table))}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument(
-        "methods", nargs="*", default=["default"], help=f"any of {[*METHODS, 'paper']}"
+        "methods", nargs="*", default=["default"], help=f"any of {['default', *PARTS]}"
     )
     parser.add_argument("--tasks", type=Path, default=DATA / "tasks")
     parser.add_argument("--jobs", type=int, default=-1)

@@ -91,8 +91,8 @@ class WindowEstimator(BaseEstimator):
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
         as_fitted = isinstance(X, pd.DataFrame) and np.array_equal(X.columns, names)  # type: ignore[arg-type]
-        if as_fitted:
-            return np.asarray(check_array(_unwrap(X), dtype=np.float64, estimator=self))
+        if as_fitted and len(X) and isinstance(values := _unwrap(X), np.ndarray):
+            return values.astype(np.float64, copy=False)
         return np.asarray(validate_data(self, X, reset=False, dtype=np.float64))
 
 

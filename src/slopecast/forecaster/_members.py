@@ -10,7 +10,7 @@ from slopecast._base import for_each_step, keep_names
 from slopecast._typing import Floats
 from slopecast.intervals._errors import Forecast
 from slopecast.neural.pretrained import _inference
-from slopecast.neural.pretrained._features import Channels, useful_history
+from slopecast.neural.pretrained._features import CONTEXT, Channels, useful_history
 from slopecast.neural.pretrained._regressor import UNDATED_STEPS_PER_YEAR, check_horizon
 from slopecast.neural.pretrained._roles import assign_roles
 from slopecast.windows._cutter import Cutter, Rows
@@ -40,9 +40,12 @@ class NetworkMember:
 
     def _run(self, cutter: Cutter, rows: Rows, n_origins: int, scenario: Scenario) -> Floats:
         blocks, columns = [], cutter.readings.columns
+        # Padding beyond the network's context changes nothing, and costs time.
+        longest = max(values.shape[1] for values in cutter.readings.values)
+        history = min(self.history, max(longest + 1, CONTEXT))
         for start in range(0, len(rows), _BLOCK_WINDOWS):
             block = slice(start, start + _BLOCK_WINDOWS)
-            windows = np.nan_to_num(cutter.windows(rows[block], self.history), copy=False)
+            windows = np.nan_to_num(cutter.windows(rows[block], history), copy=False)
             absent = np.zeros_like(windows[:, 0])
             triggers = [
                 (
@@ -55,7 +58,7 @@ class NetworkMember:
             channels = Channels.gather(windows[:, 0], neighbours, triggers, self.steps_per_year)
             steps = np.arange(1, self.horizon + 1)
             network = _inference.shipped_network()
-            blocks.append(_inference.forecast(network, channels, steps, n_origins))
+            blocks.append(_inference.forecast(network, channels, steps, n_origins, _BLOCK_WINDOWS))
         return np.concatenate(blocks)
 
     def forecast(self, cutter: Cutter, rows: Rows, scenario: Scenario) -> Forecast:
@@ -98,7 +101,10 @@ class SiteMember:
         values = X.to_numpy()
         self.usual = np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
         y = cutter.label_table(rows, self.horizon, X.index)
-        self.columns, self.fitted = X.columns, for_each_step(keep_names(self.estimator), y)
+        self.columns, self.fitted = (
+            X.columns.astype(object),
+            for_each_step(keep_names(self.estimator), y),
+        )
         self.fitted.fit(self._frame(values, X.index), y)
         return self
 

@@ -148,5 +148,7 @@ class Cutter:
         table = {} if stations is None else {"station": stations[rows.station.repeat(horizon)]}
         table |= {"origin": grid.times(position), "date": grid.times(position + ahead)}
         shape = len(rows), horizon
-        values = {name: np.broadcast_to(column, shape).ravel() for name, column in columns.items()}
-        return pd.DataFrame({**table, "ahead": ahead, **values})
+        values = {
+            name: np.broadcast_to(column, shape).flatten() for name, column in columns.items()
+        }
+        return pd.DataFrame({**table, "ahead": ahead, **values}, copy=False)

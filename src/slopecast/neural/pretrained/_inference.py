@@ -36,18 +36,22 @@ def shipped_network() -> SlopeNetwork:
 
 
 def forecast(
-    network: SlopeNetwork, channels: Channels, steps_ahead: Integers, n_origins: int = 1
+    network: SlopeNetwork,
+    channels: Channels,
+    steps_ahead: Integers,
+    n_origins: int = 1,
+    batch_size: int = 1,
 ) -> Floats:
-    """Return (row, origin, step ahead, point then quantiles) from each row's last steps."""
+    """Return (row, origin, step ahead, point then quantiles) from each row's last steps.
+
+    A larger `batch_size` is faster, but in float32 a row's last digits then vary with its company.
+    """
     inputs = build_inputs(channels, np.tile(steps_ahead, (len(channels.target), 1)), n_origins)
     arrays = inputs.steps, inputs.started, inputs.ahead, inputs.guesses
     tensors = [torch.as_tensor(array, dtype=torch.float32) for array in arrays]
-    # One row at a time: in float32, a batch would let a row's forecast vary with its company.
-    with fixed_threads(), torch.no_grad():
-        rows = [
-            network(*(tensor[row : row + 1].clone() for tensor in tensors))
-            for row in range(len(channels.target))
-        ]
+    with fixed_threads(), torch.inference_mode():
+        batches = zip(*(torch.split(tensor, batch_size) for tensor in tensors), strict=True)
+        rows = [network(*(tensor.clone() for tensor in batch)) for batch in batches]
     output = torch.cat(rows).numpy() * inputs.unit[..., None]
     # A slope that moves downward has its quantiles in reverse.
     output[..., 1:].sort(axis=-1)
