@@ -63,12 +63,12 @@ def backtest(options: Namespace) -> None:
     site = prepare_site(options)
     _say("Backtesting")
     from slopecast.model_selection import score_backtest
-    from slopecast.report._analysis import backtest_recent
+    from slopecast.report._analysis import backtest_coverage, backtest_recent
     from slopecast.report._files import as_csv, write_files
 
     model = _model(site.target, site.station, options.horizon, options.method, options.level)
     result = backtest_recent(model, site.table)
-    held = result["actual"].between(result["lower"], result["upper"]).mean()
+    held = backtest_coverage(result)
     print(f"{len(result)} forecasts from {show_time(result['origin'].min())} on")
     print(score_backtest(result).to_string(float_format="{:.4g}".format))
     print(f"The {options.level:.0%} intervals held {held:.0%} of the readings.")

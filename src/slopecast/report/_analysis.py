@@ -8,6 +8,7 @@ import pandas as pd
 
 from slopecast.alerts import FailureTime, assess_alerts, predict_failure_time
 from slopecast.forecaster import SlopeForecaster
+from slopecast.metrics import interval_coverage
 from slopecast.preparation import check_data
 
 BACKTEST_SHARE = 0.4
@@ -33,6 +34,11 @@ class Analysis:
 def backtest_recent(model: SlopeForecaster, table: pd.DataFrame) -> pd.DataFrame:
     """Replay the newest two fifths of the dates, refitting as often as the model's own check."""
     return model.backtest(table, model.n_splits, BACKTEST_SHARE / model.n_splits)
+
+
+def backtest_coverage(backtest: pd.DataFrame) -> float:
+    """Return the share of a backtest's readings that its intervals held."""
+    return interval_coverage(backtest["actual"], backtest["lower"], backtest["upper"])
 
 
 def _by_station(table: pd.DataFrame, model: SlopeForecaster) -> dict[Any, pd.Series]:

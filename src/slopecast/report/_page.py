@@ -17,7 +17,7 @@ from slopecast._origins import show_time
 from slopecast.model_selection import score_backtest
 from slopecast.plotting import AlertDisplay, BacktestDisplay, ForecastDisplay
 from slopecast.plotting._base import STYLE
-from slopecast.report._analysis import Analysis
+from slopecast.report._analysis import Analysis, backtest_coverage
 
 _URGENCY = ["alarm", "warning", "watch", "no_data", "normal"]
 _MAX_FAULTS = 300
@@ -63,10 +63,6 @@ def _scores(backtest: pd.DataFrame, rivals: dict[str, pd.DataFrame]) -> pd.DataF
     return scores[list(columns)].rename(columns=columns).rename_axis("Method").reset_index()
 
 
-def _coverage(backtest: pd.DataFrame) -> float:
-    return float(backtest["actual"].between(backtest["lower"], backtest["upper"]).mean())
-
-
 def _stations(analysis: Analysis) -> list[dict[str, Any]]:
     """Gather each station's results, the most urgent first."""
     forecasts = dict(list(analysis.forecast.groupby("station")))
@@ -82,7 +78,7 @@ def _stations(analysis: Analysis) -> list[dict[str, Any]]:
             own["moves"] = rows[["forecast", "lower", "upper"]].iloc[-1] - last
             own["path"] = rows[["date", "forecast", "lower", "upper"]].rename(columns=str.title)
         if (rows := own["backtest"]) is not None:
-            own |= {"scores": _scores(rows, analysis.rivals), "coverage": _coverage(rows)}
+            own |= {"scores": _scores(rows, analysis.rivals), "coverage": backtest_coverage(rows)}
         stations.append(own)
     return sorted(stations, key=lambda own: _URGENCY.index(own["level"]))
 
@@ -101,7 +97,7 @@ def render_page(analysis: Analysis, progress: Callable[[Any], Iterable[Any]]) ->
         stations=stations,
         attention=[own for own in stations if own["level"] != "normal"],
         scores=None if backtest is None else _scores(backtest, analysis.rivals),
-        coverage=None if backtest is None else _coverage(backtest),
+        coverage=None if backtest is None else backtest_coverage(backtest),
         members=analysis.model.members_.reset_index().set_axis(
             ["Model", "Weight", "RMSE / no change"], axis=1
         ),
