@@ -16,6 +16,7 @@ from slopecast._typing import Floats, Integers
 
 SEPARATOR = "::"
 NEIGHBOURS = "neighbours"
+COMPONENTS = ("trend", "periodic", "fluctuation")
 RAIN_NAME = re.compile(r"(?<!st)(?<!d)(?<!ter)rain|precip|雨|降水", re.IGNORECASE)
 _COLUMN = re.compile(r"(.+)\[t([+-]\d+)?\]", re.DOTALL)
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from slopecast._base import WindowRegressor, for_each_step, keep_names
 from slopecast._compat import fit_context, subset_fit_params
 from slopecast._constraints import REGRESSOR
-from slopecast._layout import Channel, channel_name, column_names
+from slopecast._layout import COMPONENTS, Channel, channel_name, column_names
 from slopecast._origins import Origins
 from slopecast._typing import Floats, Integers
 
@@ -44,7 +44,8 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         Other regressors for some components, as in `{"trend": Ridge()}`.
     bands : dict of str to list of str, optional
         The trigger bands that a component sees, as in `{"trend": [], "periodic": ["low"]}`.
-        A component that is not listed sees all triggers.
+        A component that is not listed sees all triggers. If X has only a trend and a periodic
+        part, the latter also gets the bands of "fluctuation".
     n_jobs : int, optional
         Branches to fit at once.
 
@@ -104,9 +105,18 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
     def _components(self) -> dict[str, Channel]:
         return {channel.component or _WHOLE: channel for channel in self._layout.targets}
 
+    def _bands(self) -> dict[str, Sequence[str]]:
+        """Return `bands`; a two-part decomposition has its fluctuation inside its periodic part."""
+        bands, (_, periodic, fluctuation) = dict(self.bands or {}), COMPONENTS
+        if fluctuation in bands and tuple(self._components()) == COMPONENTS[:2]:
+            inside = bands.pop(fluctuation)
+            if periodic in bands:
+                bands[periodic] = [*bands[periodic], *inside]
+        return bands
+
     def _check_names(self) -> None:
         components = list(self._components())
-        if unknown := {*(self.per_component or ()), *(self.bands or ())} - {*components}:
+        if unknown := {*(self.per_component or ()), *self._bands()} - {*components}:
             raise ValueError(f"X has no component {sorted(unknown)}; it has {components}.")
         present = {channel.component for channel in self._layout.triggers} - {None}
         for name, bands in (self.bands or {}).items():
@@ -133,7 +143,7 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         return rows, {first: labels[rows] - sum(shares.values()), **shares}
 
     def _branch_rows(self, name: str, values: Floats, index: pd.Index | None) -> Any:
-        layout, bands = self._layout, (self.bands or {}).get(name)
+        layout, bands = self._layout, self._bands().get(name)
         triggers = [c for c in layout.triggers if bands is None or c.component in bands]
         columns = layout.columns_of([self._components()[name], *triggers])
         return self._named(values, columns, index)

@@ -31,7 +31,7 @@ def adf_table(windows: Floats, modes_of: Callable[[Floats, int], Floats], max_mo
         warnings.warn(
             f"Windows of {windows.shape[1]} steps are too short for ADF tests, so K is "
             f"{FEWEST_MODES}. Raise history to {MIN_READINGS}, or give n_modes as a number.",
-            stacklevel=4,
+            stacklevel=5,
         )
         return np.full((1, FEWEST_MODES), np.nan)
     sample = windows[np.unique(np.linspace(len(windows) - 1, 0, _WINDOWS_TESTED).astype(int))]

@@ -1,31 +1,29 @@
 """Variational mode decomposition as a Pipeline step."""
 
 from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from slopecast._base import WindowTransformer
-from slopecast._compat import Interval, StrOptions, fit_context
-from slopecast._constraints import COUNT, NON_NEGATIVE
-from slopecast._layout import channel_name, column_names, read_layout
+from slopecast._compat import Interval, StrOptions
+from slopecast._constraints import COUNT, NON_NEGATIVE, WHOLE
 from slopecast._typing import Floats
 from slopecast.decomposition._adf import FEWEST_MODES, adf_table, choose_n_modes
+from slopecast.decomposition._base import (
+    FLUCTUATION,
+    OUTPUT,
+    PERIODIC,
+    TREND,
+    Decomposer,
+    Groups,
+    one_group_each,
+)
 from slopecast.signal import VMDResult, vmd
 from slopecast.signal._vmdpy import vmd_by_vmdpy
 
 
-def _straight_line(windows: Floats) -> Floats:
-    """Fit each window by least squares; a window that is a line but for rounding is its own."""
-    time = np.linspace(-1, 1, windows.shape[1]) if windows.shape[1] > 1 else np.zeros(1)
-    slope = (windows * time).sum(axis=1, keepdims=True) / (time @ time or 1.0)
-    line = windows.mean(axis=1, keepdims=True) + slope * time
-    straight = np.abs(windows - line).max(axis=1) <= 1e-10 * np.abs(windows).max(axis=1)
-    return np.where(straight[:, None], windows, line)
-
-
-class VMDDecomposer(WindowTransformer):
+class VMDDecomposer(Decomposer):
     """Split each channel of each row into components that add up to it.
 
     Every row is decomposed on its own, so no forecast sees a later reading.
@@ -66,8 +64,8 @@ class VMDDecomposer(WindowTransformer):
 
     _parameter_constraints = {
         "n_modes": [COUNT, StrOptions({"adf"})],
-        "output": [StrOptions({"grouped", "modes"})],
-        "n_trigger_modes": [Interval(Integral, 0, None, closed="left")],
+        "output": [OUTPUT],
+        "n_trigger_modes": [WHOLE],
         "alpha": [NON_NEGATIVE],
         "tau": [NON_NEGATIVE],
         "tol": [NON_NEGATIVE],
@@ -105,21 +103,17 @@ class VMDDecomposer(WindowTransformer):
         self.solver = solver
         self.n_jobs = n_jobs
 
-    @fit_context(prefer_skip_nested_validation=True)
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Settle the number of modes."""
-        values = self._read_training_rows(X, y)
-        if split := [c.name for c in self._layout.channels if c.component]:
-            raise ValueError(f"X is already decomposed: it has {split[0]!r}. Use one decomposer.")
-        windows = values[:, self._layout.channels[0].columns]
+    def _prepare(self, X: Any, windows: Floats) -> None:
+        def solve(rows: Floats, n_modes: int) -> VMDResult:
+            return self._solve(rows - self._line(rows), n_modes)
+
         if self.n_modes == "adf":
-            self._adf = adf_table(windows, lambda w, k: self._solve(w, k)[1].modes, self.max_modes)
+            self._adf = adf_table(windows, lambda rows, k: solve(rows, k).modes, self.max_modes)
             self.n_modes_ = choose_n_modes(self._adf)
         else:
             self._adf, self.n_modes_ = np.empty((0, 0)), int(self.n_modes)
-        newest = self._solve(windows[-1:], self.n_modes_)[1]
+        newest = solve(windows[-1:], self.n_modes_)
         self.frequencies_, self.n_iter_ = newest.frequencies[0], int(np.max(newest.n_iter))
-        return self
 
     @property
     def adf_(self) -> pd.DataFrame:
@@ -129,47 +123,25 @@ class VMDDecomposer(WindowTransformer):
         tried = pd.Index(FEWEST_MODES + np.arange(len(self._adf)), name="K")
         return pd.DataFrame(self._adf, tried, [f"mode{k + 1}" for k in range(tried[-1])])
 
-    def _solve(self, windows: Floats, n_modes: int) -> tuple[Floats, VMDResult]:
-        windows = np.ascontiguousarray(windows)
-        line = _straight_line(windows) if self.detrend else np.zeros_like(windows)
-        problem = windows - line, n_modes, self.alpha
+    def _solve(self, windows: Floats, n_modes: int) -> VMDResult:
         if self.solver == "vmdpy":
-            return line, vmd_by_vmdpy(*problem, tau=self.tau, tol=self.tol)
+            return vmd_by_vmdpy(windows, n_modes, self.alpha, tau=self.tau, tol=self.tol)
         limits: dict[str, Any] = {"max_iter": self.max_iter, "n_jobs": self.n_jobs}
-        return line, vmd(*problem, tau=self.tau, tol=self.tol, **limits)
+        return vmd(windows, n_modes, self.alpha, tau=self.tau, tol=self.tol, **limits)
 
-    def _groups(self, is_target: bool) -> dict[str | None, range]:
-        """Map each component to its modes; the last also takes the residual."""
+    def _bands(self, windows: Floats, is_target: bool) -> Floats:
+        return self._solve(windows, self.n_modes_ if is_target else self.n_trigger_modes).modes
+
+    def _groups(self, is_target: bool) -> Groups:
         n = self.n_modes_ if is_target else self.n_trigger_modes
         if not n:
             return {None: range(0)}
         if self.output == "modes":
-            modes: dict[str | None, range] = {f"mode{k + 1}": range(k, k + 1) for k in range(n)}
-            return modes | {"residual": range(0)}
+            return one_group_each(n) | {"residual": range(0)}
         if not is_target:
             return {"low": range(max(n // 2, 1)), "high": range(max(n // 2, 1), n)}
         outer = 2 * n // 5
         if n == 1:
-            return {"trend": range(1), "fluctuation": range(0)}
+            return {TREND: range(1), FLUCTUATION: range(0)}
         slow, fast = max(outer, 1), n - outer
-        return {"trend": range(slow), "periodic": range(slow, fast), "fluctuation": range(fast, n)}
-
-    def _transform(self, values: Floats) -> Floats:
-        layout, blocks = self._layout, []
-        for number, channel in enumerate(layout.channels):
-            windows = values[:, channel.columns]
-            if n_modes := self.n_trigger_modes if number else self.n_modes_:
-                line, result = self._solve(windows, n_modes)
-                result.modes[:, 0] += line
-                for modes in list(self._groups(number == 0).values())[:-1]:
-                    blocks.append(result.modes[:, modes.start : modes.stop].sum(axis=1))
-                    windows = windows - blocks[-1]
-            blocks.append(windows)
-        return np.hstack([*blocks, values[:, layout.extras]])
-
-    def _names_out(self, names_in: np.ndarray) -> Any:
-        layout, names = read_layout(tuple(names_in)), []
-        for number, channel in enumerate(layout.channels):
-            for component in self._groups(number == 0):
-                names += column_names(channel_name(channel.variable, component), channel.offsets)
-        return [*names, *names_in[layout.extras]]
+        return {TREND: range(slow), PERIODIC: range(slow, fast), FLUCTUATION: range(fast, n)}

@@ -21,3 +21,19 @@ def recent_mean(windows: Floats, steps: float) -> Floats:
     """Return each window's mean with weights that fade over about `steps` from its end."""
     weights = np.exp(-np.arange(windows.shape[-1])[::-1] / max(steps, 1e-3))
     return np.asarray(windows @ (weights / (weights.sum() or 1.0)))
+
+
+def delay(values: Floats, steps: int) -> Floats:
+    """Return the values `steps` earlier; the first stands in for those before it."""
+    return values[..., np.maximum(np.arange(values.shape[-1]) - steps, 0)]
+
+
+def snap(scaled: Floats) -> Floats:
+    """Round values of about unit size, so that a change of unit or zero leaves the same bits."""
+    return np.round(scaled * 2**16) / 2**16 + 0.0
+
+
+def standardise(values: Floats) -> Floats:
+    """Give each series zero mean and unit spread; one that is constant but for rounding is 0."""
+    mean, spread = values.mean(axis=-1, keepdims=True), values.std(axis=-1, keepdims=True)
+    return ratio(values - mean, spread * (spread > 1e-9 * np.abs(mean)))

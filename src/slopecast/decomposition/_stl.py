@@ -1,0 +1,101 @@
+"""Seasonal-trend decomposition by LOESS, through statsmodels."""
+
+import warnings
+from functools import lru_cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from slopecast._compat import Interval
+from slopecast._origins import Origins
+from slopecast._typing import Floats
+from slopecast.decomposition._base import Decomposer
+
+_LONGEST_RESPONSE = 1500
+
+
+def _stl(windows: Floats, period: int, seasonal: int, robust: bool) -> Floats:
+    # statsmodels takes a second to import.
+    from statsmodels.tsa.seasonal import STL
+
+    fits = (
+        STL(window, period, seasonal, seasonal_deg=0, robust=robust).fit() for window in windows
+    )
+    return np.array([[fit.trend, fit.seasonal] for fit in fits])
+
+
+@lru_cache(maxsize=4)
+def _impulse_responses(n_steps: int, period: int, seasonal: int) -> Floats:
+    return _stl(np.eye(n_steps), period, seasonal, robust=False)
+
+
+class STLDecomposer(Decomposer):
+    """Split each window by STL into `trend`, `periodic` (seasonal) and `fluctuation`.
+
+    Parameters
+    ----------
+    period : int, optional
+        Steps in a season's cycle; the window must hold two. By default a year, if the rows are
+        dated and two years fit, or else half the window.
+    seasonal : int, default=7
+        The cycles that the seasonal smoother spans; odd. It fits a constant, since a line
+        through the two or three cycles of a window would leave no fluctuation.
+    robust : bool, default=False
+        Give outliers less weight. This is far slower, since each row then needs its own fit.
+    split_triggers : bool, default=True
+        Split each trigger into its trend, `low`, and the rest, `high`.
+
+    Attributes
+    ----------
+    period_ : int
+    """
+
+    _n_bands = 3
+    _parameter_constraints = {
+        "period": [Interval(Integral, 2, None, closed="left"), None],
+        "seasonal": [Interval(Integral, 3, None, closed="left")],
+        "robust": ["boolean"],
+        "split_triggers": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        period: int | None = None,
+        *,
+        seasonal: int = 7,
+        robust: bool = False,
+        split_triggers: bool = True,
+    ) -> None:
+        self.period = period
+        self.seasonal = seasonal
+        self.robust = robust
+        self.split_triggers = split_triggers
+
+    def _prepare(self, X: Any, windows: Floats) -> None:
+        longest = windows.shape[1] // 2
+        if self.seasonal % 2 == 0:
+            raise ValueError(f"seasonal must be odd, not {self.seasonal}.")
+        if self.period and self.period > longest:
+            raise ValueError(
+                f"STL needs two periods of {self.period} steps, and the window has "
+                f"n_features={windows.shape[1]}. Raise history to {2 * self.period}."
+            )
+        origins = Origins.of(X)
+        year = round(origins.steps_per_year or 0) if origins else 0
+        if not self.period and year > longest:
+            warnings.warn(
+                f"The window holds under two years, so STL's period is {longest} steps. Raise "
+                f"history to {2 * year}, or give period.",
+                stacklevel=4,
+            )
+        self.period_ = max(self.period or (year if 2 <= year <= longest else longest), 2)
+
+    def _bands(self, windows: Floats, is_target: bool) -> Floats:
+        n_steps, settings = windows.shape[1], (int(self.period_), int(self.seasonal))
+        if n_steps < 2 * self.period_:
+            return np.stack([windows, np.zeros_like(windows)], axis=1)
+        if self.robust or n_steps > _LONGEST_RESPONSE:
+            return _stl(windows, *settings, self.robust)
+        # Plain STL is linear. einsum, unlike BLAS, rounds a row alike whatever rows are beside it.
+        return np.einsum("rn,nbm->rbm", windows, _impulse_responses(n_steps, *settings))

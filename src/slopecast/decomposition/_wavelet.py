@@ -1,0 +1,65 @@
+"""Wavelet multiresolution analysis, through PyWavelets."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from slopecast._constraints import COUNT
+from slopecast._extras import require
+from slopecast._typing import Floats
+from slopecast.decomposition._base import OUTPUT, Decomposer
+
+
+class WaveletDecomposer(Decomposer):
+    """Split each window into a wavelet approximation and its details. Needs PyWavelets.
+
+    Parameters
+    ----------
+    wavelet : str, default="db4"
+        Any discrete wavelet that PyWavelets names.
+    n_levels : int, default=3
+    output : {"grouped", "modes"}, default="grouped"
+        "grouped" gives `trend` (the approximation), `fluctuation` (the finest of several details)
+        and `periodic` (the others). "modes" gives `mode1`, `mode2`, ..., slowest first.
+    detrend : bool, default=True
+        Take a straight line out first, and give it back to the trend. Without this, mirroring
+        flattens a trend at the newest reading.
+    split_triggers : bool, default=True
+        Split each trigger into its approximation, `low`, and the rest, `high`.
+    """
+
+    _parameter_constraints = {
+        "wavelet": [str],
+        "n_levels": [COUNT],
+        "output": [OUTPUT],
+        "detrend": ["boolean"],
+        "split_triggers": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        wavelet: str = "db4",
+        n_levels: int = 3,
+        *,
+        output: str = "grouped",
+        detrend: bool = True,
+        split_triggers: bool = True,
+    ) -> None:
+        self.wavelet = wavelet
+        self.n_levels = n_levels
+        self.output = output
+        self.detrend = detrend
+        self.split_triggers = split_triggers
+
+    def _prepare(self, X: Any, windows: Floats) -> None:
+        require("pywt", type(self).__name__).Wavelet(self.wavelet)
+        self._n_bands = self.n_levels + 1
+
+    def _bands(self, windows: Floats, is_target: bool) -> Floats:
+        pywt = require("pywt", type(self).__name__)
+        with warnings.catch_warnings():
+            # A forecast reads the window's edge, where there are boundary effects at any level.
+            warnings.filterwarnings("ignore", "Level value of")
+            bands = pywt.mra(windows, self.wavelet, self.n_levels, -1, "dwt", "symmetric")
+        return np.stack(bands, axis=1)
