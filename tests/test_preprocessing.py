@@ -1,7 +1,9 @@
+import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from slopecast import AntecedentRainfall, make_windows
+from slopecast import AntecedentRainfall, MotionFeatures, ReservoirDrawdown, make_windows
 
 
 def test_factors_match_pandas(table):
@@ -27,3 +29,22 @@ def test_rain_under_another_name(table):
     assert "strain_sum2[t]" in AntecedentRainfall("strain").fit_transform(X)
     with pytest.raises(ValueError, match=r"no channel \['gauge'\]"):
         AntecedentRainfall("gauge").fit(X)
+
+
+def test_velocity_and_acceleration_of_a_parabola():
+    X, _ = make_windows(pd.DataFrame({"x": 1.5 * np.arange(30.0) ** 2}), "x", history=9)
+    row = MotionFeatures(2).fit_transform(X).iloc[-1]
+    # The trailing two-step velocity at step 28 is the true one at step 27.
+    assert row["x_velocity[t]"] == 3 * 27
+    assert (row.filter(like="x_acceleration") == 3).sum() == 9
+
+
+def test_drawdown_by_hand():
+    table = pd.DataFrame({"x": np.arange(6.0), "reservoir_m": [175, 170, 172, 169, 168, 0]})
+    X, _ = make_windows(table, "x", history=5)
+    row = ReservoirDrawdown(spans=[1, 2]).fit_transform(X).iloc[0]
+    assert row.filter(like="_rate").tolist() == [-5, -5, 2, -3, -1]
+    assert row.filter(like="_drawdown1").tolist() == [0, 5, 0, 3, 1]
+    assert row.filter(like="_drawdown2").tolist() == [0, 5, 3, 1, 4]
+    with pytest.warns(UserWarning, match="named like reservoir"):
+        ReservoirDrawdown().fit(X.rename(columns=lambda name: name.replace("reservoir", "well")))

@@ -2,5 +2,6 @@
 
 from slopecast.feature_selection._gray import GrayRelationalSelector
 from slopecast.feature_selection._lags import LaggedWindow
+from slopecast.feature_selection._triggers import TriggerSelector
 
-__all__ = ["GrayRelationalSelector", "LaggedWindow"]
+__all__ = ["GrayRelationalSelector", "LaggedWindow", "TriggerSelector"]

@@ -3,10 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import Tags
 
 from slopecast._base import ColumnSubset
-from slopecast._compat import fit_context
+from slopecast._compat import StrOptions, fit_context
 from slopecast._constraints import COUNT
+from slopecast._typing import Floats
+from slopecast.feature_selection._lag_rules import by_partial_autocorrelation, by_set_pairs
 
 
 class LaggedWindow(ColumnSubset):
@@ -14,8 +17,17 @@ class LaggedWindow(ColumnSubset):
 
     Parameters
     ----------
-    n_lags : int, default=4
-        Values to keep, the origin's included. A shorter channel is kept whole.
+    n_lags : int, "pacf" or "set_pair", default=4
+        Values to keep, the origin's included. A shorter channel is kept whole. "pacf" keeps the
+        target's steps back to the last significant partial autocorrelation. "set_pair" keeps the
+        span over which a trigger's total has the highest connection degree with y (set pair
+        analysis); without triggers, the target's own movement stands in.
+
+    Attributes
+    ----------
+    n_lags_ : int
+    lag_scores_ : ndarray
+        The rule's partial autocorrelation or connection degree at 1, 2, ... steps.
 
     Examples
     --------
@@ -23,15 +35,32 @@ class LaggedWindow(ColumnSubset):
     array([[3., 4.]])
     """
 
-    _parameter_constraints = {"n_lags": [COUNT]}
+    _parameter_constraints = {"n_lags": [COUNT, StrOptions({"pacf", "set_pair"})]}
 
-    def __init__(self, n_lags: int = 4) -> None:
+    def __init__(self, n_lags: int | str = 4) -> None:
         self.n_lags = n_lags
+
+    def _choose(self, X: Any, values: Floats, y: Any) -> tuple[int, Floats]:
+        if not isinstance(self.n_lags, str):
+            return self.n_lags, np.empty(0)
+        target = self._layout.target_windows(values)
+        if self.n_lags == "pacf":
+            return by_partial_autocorrelation(target)
+        movement = self._read_labels(X, values, y).reshape(len(values), -1)[:, -1]
+        if triggers := [values[:, channel.columns] for channel in self._layout.triggers]:
+            return by_set_pairs(triggers, movement)
+        n_steps, degrees = by_set_pairs([np.diff(target, prepend=target[:, :1])], movement)
+        return n_steps + 1, degrees
 
     @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the columns to keep."""
-        self._read_training_rows(X, y)
+        self.n_lags_, self.lag_scores_ = self._choose(X, self._read_training_rows(X, y), y)
         layout = self._layout
-        self.kept_columns_ = np.asarray(layout.columns_of(layout.channels, self.n_lags))
+        self.kept_columns_ = np.asarray(layout.columns_of(layout.channels, self.n_lags_))
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.n_lags == "set_pair"
+        return tags

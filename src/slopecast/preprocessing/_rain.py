@@ -1,20 +1,25 @@
-"""Features that are derived from a window's triggers."""
+"""Rain that fell before each step."""
 
-import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.signal import lfilter
 
-from slopecast._base import WindowTransformer
 from slopecast._compat import fit_context
 from slopecast._constraints import PROPER_SHARE
-from slopecast._layout import RAIN_NAME, Channel, channel_name, column_names, read_layout
+from slopecast._layout import RAIN_NAME
 from slopecast._typing import Floats
+from slopecast.preprocessing._base import ChannelAdder, Factors, check_steps
 
 
-class AntecedentRainfall(WindowTransformer):
+def _filter(weights: Floats, decay: float, rain: Floats) -> Floats:
+    mean = rain.mean(axis=1, keepdims=True)
+    return lfilter(weights, [1.0, -decay], rain - mean) + mean * weights.sum() / (1 - decay)
+
+
+class AntecedentRainfall(ChannelAdder):
     """Add earlier, summed and effective rain as new channels.
 
     Each is worked out inside the row's own window; before its start, rain is taken to be the
@@ -61,46 +66,17 @@ class AntecedentRainfall(WindowTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the rain channels."""
         self._read_training_rows(X, y)
-        if any(steps < 1 or steps % 1 for steps in (*self.lags, *self.sums)):
-            raise ValueError("lags and sums must be whole numbers of steps, at least 1.")
-        triggers = list(dict.fromkeys(c.variable for c in self._layout.triggers))
-        if self.rain is None:
-            wanted = list(filter(RAIN_NAME.search, triggers))
-            if triggers and not wanted:
-                message = f"None of {triggers} is named like rain. Pass rain=, or rain=[] for none."
-                warnings.warn(message, stacklevel=3)
-        else:
-            wanted = [self.rain] if isinstance(self.rain, str) else list(self.rain)
-        if missing := set(wanted) - {c.variable for c in self._layout.channels}:
-            raise ValueError(f"X has no channel {sorted(missing)}. Its triggers are {triggers}.")
-        self.rain_ = [c.name for c in self._layout.channels if c.variable in wanted]
+        check_steps((*self.lags, *self.sums), "lags and sums")
+        self.rain_ = self._find("rain", RAIN_NAME)
         return self
 
-    def _rain_channels(self) -> list[tuple[int, Channel]]:
-        return [(i, c) for i, c in enumerate(self._layout.channels) if c.name in self.rain_]
+    def _sources(self) -> list[str]:
+        return self.rain_
 
-    def _filters(self) -> dict[str, tuple[Floats, list[float]]]:
-        """Return each factor as the numerator and denominator of a linear filter."""
-        filters = {f"lag{k}": (np.r_[np.zeros(k), 1.0], [1.0]) for k in self.lags}
-        filters |= {f"sum{k}": (np.ones(k), [1.0]) for k in self.sums}
+    def _factors(self) -> Factors:
+        factors: Factors = {}
+        factors |= {f"lag{k}": partial(_filter, np.r_[np.zeros(k), 1.0], 0) for k in self.lags}
+        factors |= {f"sum{k}": partial(_filter, np.ones(k), 0) for k in self.sums}
         if self.decay is not None:
-            filters["effective"] = (np.ones(1), [1.0, -self.decay])
-        return filters
-
-    def _transform(self, values: Floats) -> Floats:
-        blocks = [values]
-        for _, channel in self._rain_channels():
-            rain = np.ascontiguousarray(values[:, channel.columns])
-            mean = rain.mean(axis=1, keepdims=True)
-            for top, bottom in self._filters().values():
-                blocks.append(lfilter(top, bottom, rain - mean) + mean * top.sum() / sum(bottom))
-        return np.hstack(blocks)
-
-    def _names_out(self, names_in: np.ndarray) -> Any:
-        names, channels = list(names_in), read_layout(tuple(names_in)).channels
-        for number, _ in self._rain_channels():
-            rain = channels[number]
-            for factor in self._filters():
-                name = channel_name(f"{rain.variable}_{factor}", rain.component)
-                names += column_names(name, rain.offsets)
-        return names
+            factors["effective"] = partial(_filter, np.ones(1), self.decay)
+        return factors
