@@ -3,11 +3,11 @@
 import pandas as pd
 import torch
 from skorch import NeuralNetRegressor
+from stock import StockLSTM
 from timing import race
 
 from slopecast import LSTMRegressor, make_windows
 from slopecast.datasets import simulate_slope
-from slopecast.neural._lstm import StackedLSTM
 
 EPOCHS = 200
 X, y = make_windows(simulate_slope(124), "displacement_mm", history=4)
@@ -19,13 +19,13 @@ def compare(units: int) -> dict[str, float]:
     """Return our time for an epoch, and how many times as long the others take."""
 
     def stock() -> None:
-        module = StackedLSTM([2, units, units], 1, 0)
+        module = StockLSTM(2, units, units)
         options = {"batch_size": -1, "train_split": None, "verbose": 0, "lr": 0.005}
         net = NeuralNetRegressor(module, optimizer=torch.optim.Adam, max_epochs=EPOCHS, **options)
         net.fit(inputs, labels)
 
     def bare() -> None:
-        module = StackedLSTM([2, units, units], 1, 0)
+        module = StockLSTM(2, units, units)
         optimizer = torch.optim.Adam(module.parameters(), 0.005, fused=True)
         for _ in range(EPOCHS):
             optimizer.zero_grad()

@@ -1,5 +1,6 @@
 """What the networks that train on a site share: scaling, fitting and prediction."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -15,9 +16,10 @@ from slopecast._constraints import COUNT, NON_NEGATIVE, POSITIVE, PROPER_SHARE
 from slopecast._origins import Origins
 from slopecast._typing import Floats, Integers, Seed
 from slopecast.model_selection._split import ForecastSplit
+from slopecast.neural._modules import ACTIVATIONS, after_layer
 from slopecast.neural._runtime import isolated, write_weights
 from slopecast.neural._training import Progress, train
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._smoothing import ratio, snap
 
 _PREDICTION_ROWS = 1024
 
@@ -30,27 +32,33 @@ def _moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return mean, spread * (spread > 1e-9 * np.abs(mean))
 
 
+# The dataclass writes the constructor, so that each network declares only its own parameters.
+@dataclass(repr=False, eq=False)
 class NetworkRegressor(WindowRegressor):
     """A regressor that builds and trains a torch module over (row, step, channel)."""
 
-    max_epochs: int
-    learning_rate: float
-    batch_size: int | None
-    loss: str
-    huber_delta: float
-    dropout: float
-    weight_decay: float
-    clip_norm: float | None
-    early_stopping: bool
-    validation_fraction: float
-    n_iter_no_change: int
-    loss_goal: float
-    device: str
-    n_threads: int
-    random_state: Seed
+    hidden_size: int = 32
+    _: KW_ONLY
+    activation: str = "relu"
+    max_epochs: int = 100
+    learning_rate: float = 0.005
+    batch_size: int | None = 256
+    loss: str = "mse"
+    huber_delta: float = 1.0
+    dropout: float = 0.0
+    weight_decay: float = 0.0
+    clip_norm: float | None = None
+    early_stopping: bool = False
+    validation_fraction: float = 0.2
+    n_iter_no_change: int = 20
+    loss_goal: float = 0.0
+    device: str = "cpu"
+    n_threads: int = 1
+    random_state: Seed = None
 
-    _parameter_constraints: dict[str, Any] = {
+    _parameter_constraints = {
         "hidden_size": [COUNT],
+        "activation": [StrOptions(set(ACTIVATIONS))],
         "max_epochs": [COUNT],
         "learning_rate": [POSITIVE],
         "batch_size": [COUNT, None],
@@ -71,6 +79,9 @@ class NetworkRegressor(WindowRegressor):
     def _build_module(self, n_steps: int, n_channels: int, n_outputs: int) -> nn.Module:
         raise NotImplementedError
 
+    def _after_layer(self) -> nn.Sequential:
+        return after_layer(self.activation, self.dropout)
+
     def _sequences(self, values: Floats) -> Floats:
         """Reshape to (row, step, channel); shorter channels repeat their oldest value."""
         layout = self._layout
@@ -87,7 +98,7 @@ class NetworkRegressor(WindowRegressor):
         """
         inputs = ratio(sequences - self.x_mean_, self.x_scale_).reshape(len(sequences), -1)
         rows = np.hstack([inputs, ratio(labels - self.y_mean_, self.y_scale_)])
-        rows = np.ascontiguousarray(np.round(rows * 2**16) / 2**16 + 0.0, dtype=np.float32)
+        rows = np.ascontiguousarray(snap(rows), dtype=np.float32)
         as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
         _, first, same = np.unique(as_bytes, return_index=True, return_inverse=True)
         totals = np.bincount(same, weights)

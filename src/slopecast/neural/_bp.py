@@ -7,21 +7,20 @@ from slopecast.neural._base import NetworkRegressor
 
 
 class BPRegressor(NetworkRegressor):
-    """A feed-forward network with one hidden layer of tanh units over the whole window.
+    """A feed-forward network with one hidden layer over the whole window.
 
     Parameters and attributes mean what they do in `LSTMRegressor`, and the defaults are the
     paper's. It gives no layer size, so 10 units is our choice. For other feed-forward networks,
     use scikit-learn's `MLPRegressor`.
     """
 
-    batch_size, loss, huber_delta, clip_norm = None, "mse", 1.0, None
-    dropout = weight_decay = 0.0
-    early_stopping, n_iter_no_change, n_threads = False, 0, 1
+    batch_size = None
 
     _parameter_constraints = {
         name: NetworkRegressor._parameter_constraints[name]
         for name in (
             "hidden_size",
+            "activation",
             "max_epochs",
             "learning_rate",
             "loss_goal",
@@ -34,6 +33,7 @@ class BPRegressor(NetworkRegressor):
         self,
         hidden_size: int = 10,
         *,
+        activation: str = "tanh",
         max_epochs: int = 500,
         learning_rate: float = 0.01,
         loss_goal: float = 0.01,
@@ -41,6 +41,7 @@ class BPRegressor(NetworkRegressor):
         random_state: Seed = None,
     ) -> None:
         self.hidden_size = hidden_size
+        self.activation = activation
         self.max_epochs = max_epochs
         self.learning_rate = learning_rate
         self.loss_goal = loss_goal
@@ -50,5 +51,5 @@ class BPRegressor(NetworkRegressor):
     def _build_module(self, n_steps: int, n_channels: int, n_outputs: int) -> nn.Module:
         hidden = nn.Linear(n_steps * n_channels, int(self.hidden_size))
         return nn.Sequential(
-            nn.Flatten(), hidden, nn.Tanh(), nn.Linear(hidden.out_features, n_outputs)
+            nn.Flatten(), hidden, self._after_layer(), nn.Linear(hidden.out_features, n_outputs)
         )

@@ -1,39 +1,39 @@
-"""The LSTM regressor."""
+"""The LSTM, and the other recurrent regressors."""
 
-from itertools import pairwise
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
 
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from slopecast._constraints import COUNT
-from slopecast._typing import Seed
 from slopecast.neural._base import NetworkRegressor
+from slopecast.neural._fast_lstm import FastLSTM
+from slopecast.neural._modules import Recurrent
 
 
-class StackedLSTM(nn.Module):
-    """LSTM layers of any sizes, read out linearly at the newest step."""
+@dataclass(repr=False, eq=False)
+class _RecurrentRegressor(NetworkRegressor):
+    hidden_size_2: int | None = None
+    _: KW_ONLY
+    n_layers: int = 2
+    bidirectional: bool = False
+    activation: str = "identity"
 
-    def __init__(self, sizes: list[int], n_outputs: int, dropout: float) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(nn.LSTM(*pair) for pair in pairwise(sizes))
-        # Forget gates start open, so that the oldest lags reach the output from the first epoch.
-        with torch.no_grad():
-            for name, bias in self.layers.named_parameters():
-                if "bias_ih" in name:
-                    bias.view(4, -1)[1] += 1
-        self.dropout = dropout
-        self.head = nn.Linear(sizes[-1], n_outputs)
+    _cell: ClassVar[type[nn.Module]]
+    _parameter_constraints = {
+        **NetworkRegressor._parameter_constraints,
+        "hidden_size_2": [COUNT, None],
+        "n_layers": [COUNT],
+        "bidirectional": ["boolean"],
+    }
 
-    def forward(self, sequences: Tensor) -> Tensor:
-        """Map (row, step, channel) to (row, output)."""
-        sequences = sequences.transpose(0, 1)
-        for layer in self.layers:
-            sequences = nn.functional.dropout(layer(sequences)[0], self.dropout, self.training)
-        output: Tensor = self.head(sequences[-1])
-        return output
+    def _build_module(self, n_steps: int, n_channels: int, n_outputs: int) -> nn.Module:
+        later = [int(self.hidden_size_2 or self.hidden_size)] * (self.n_layers - 1)
+        sizes, both_ways = [n_channels, int(self.hidden_size), *later], bool(self.bidirectional)
+        return Recurrent(self._cell, sizes, n_outputs, self._after_layer(), bidirectional=both_ways)
 
 
-class LSTMRegressor(NetworkRegressor):
+class LSTMRegressor(_RecurrentRegressor):
     """An LSTM over each row's window, trained with Adam.
 
     It scales each channel and y itself, and reads the channels from the column names.
@@ -45,6 +45,10 @@ class LSTMRegressor(NetworkRegressor):
     hidden_size_2 : int, optional
         Units in each later layer; as in the first by default.
     n_layers : int, default=2
+    bidirectional : bool, default=False
+        Read the window in both directions. It ends at the origin, so this sees nothing later.
+    activation : {"identity", "relu", "leaky_relu", "tanh", "sigmoid"}, default="identity"
+        Applied to each layer's output, after the cell's own tanh.
     max_epochs : int, default=100
     learning_rate : float, default=0.005
     batch_size : int or None, default=256
@@ -81,53 +85,16 @@ class LSTMRegressor(NetworkRegressor):
     weights_ : dict of str to ndarray
     """
 
-    _parameter_constraints = {
-        **NetworkRegressor._parameter_constraints,
-        "hidden_size_2": [COUNT, None],
-        "n_layers": [COUNT],
-    }
+    _cell = FastLSTM
 
-    def __init__(
-        self,
-        hidden_size: int = 32,
-        hidden_size_2: int | None = None,
-        *,
-        n_layers: int = 2,
-        max_epochs: int = 100,
-        learning_rate: float = 0.005,
-        batch_size: int | None = 256,
-        loss: str = "mse",
-        huber_delta: float = 1.0,
-        dropout: float = 0.0,
-        weight_decay: float = 0.0,
-        clip_norm: float | None = None,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.2,
-        n_iter_no_change: int = 20,
-        loss_goal: float = 0.0,
-        device: str = "cpu",
-        n_threads: int = 1,
-        random_state: Seed = None,
-    ) -> None:
-        self.hidden_size = hidden_size
-        self.hidden_size_2 = hidden_size_2
-        self.n_layers = n_layers
-        self.max_epochs = max_epochs
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.loss = loss
-        self.huber_delta = huber_delta
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.clip_norm = clip_norm
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.loss_goal = loss_goal
-        self.device = device
-        self.n_threads = n_threads
-        self.random_state = random_state
 
-    def _build_module(self, n_steps: int, n_channels: int, n_outputs: int) -> nn.Module:
-        later = [int(self.hidden_size_2 or self.hidden_size)] * (self.n_layers - 1)
-        return StackedLSTM([n_channels, int(self.hidden_size), *later], n_outputs, self.dropout)
+class GRURegressor(_RecurrentRegressor):
+    """Gated recurrent units, with the parameters and attributes of `LSTMRegressor`."""
+
+    _cell = nn.GRU
+
+
+class RNNRegressor(_RecurrentRegressor):
+    """A plain (Elman) recurrent network, with the parameters and attributes of `LSTMRegressor`."""
+
+    _cell = nn.RNN

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from slopecast._typing import Flags, Floats, Integers
-from slopecast.signal._smoothing import linear_store, ratio
+from slopecast.signal._smoothing import delay, linear_store, ratio
 
 CONTEXT = 128
 MAX_HISTORY = 1024
@@ -110,10 +110,6 @@ def _log_ratio(value: Floats, reference: Floats) -> Floats:
     return np.log(ratio(value, reference) + 0.02) / 2
 
 
-def _delay(values: Floats, steps: int) -> Floats:
-    return values[..., np.maximum(np.arange(values.shape[-1]) - steps, 0)]
-
-
 class _Motion(_Series):
     """The target's scale, direction and velocities."""
 
@@ -125,7 +121,7 @@ class _Motion(_Series):
         # Slopes slip, and water tables rise, in bursts; cubes point that way.
         bursts = 3 * self.change * self.change**2
         for steps in (4, 16):
-            moved = (self.values - _delay(self.values, steps)) / np.sqrt(steps)
+            moved = (self.values - delay(self.values, steps)) / np.sqrt(steps)
             bursts += moved * moved**2
         # A step and its return cancel exactly; the tilt keeps rounding from breaking that tie.
         bursts *= 1 + 1e-6 * self.age
@@ -137,12 +133,12 @@ class _Motion(_Series):
         self.surprise = self.score(self.activity)
 
     def features(self, steps_per_year: float) -> list[Any]:
-        size, bend = np.abs(self.change), np.abs(self.change - _delay(self.change, 1))
+        size, bend = np.abs(self.change), np.abs(self.change - delay(self.change, 1))
         scaled = ratio(self.change, self.scale)
         swing = scaled - self.recent(scaled, 12)
         swing_size = self.recent(swing**2, 40) + 1e-3
         year = round(steps_per_year)
-        a_year_ago = _delay(self.velocities[:, 2:4], year) * (self.age > year)[:, None]
+        a_year_ago = delay(self.velocities[:, 2:4], year) * (self.age > year)[:, None]
         # Means of logarithms give the ordinary pace, which one great surge does not move.
         pace = np.log(np.abs(self.velocities[:, 1]) + 0.01 * self.scale + 1e-300)
         return [
@@ -156,16 +152,16 @@ class _Motion(_Series):
             _log_ratio(self.recent(size, 24), self.scale),
             _log_ratio(self.recent(bend, 5), self.scale),
             _log_ratio(self.recent(bend, 40), self.scale),
-            *(self.recent(swing * _delay(swing, lag), 40) / swing_size for lag in (1, 2)),
+            *(self.recent(swing * delay(swing, lag), 40) / swing_size for lag in (1, 2)),
             self.score(self.values) * self.direction / 2,
             ratio(self.velocities[:, -1], self.usual) * self.direction,
             size == 0,
             (size > 0) & (bend <= 1e-6 * size),  # a bridged gap
-            (self.direction != _delay(self.direction, 1)) & (self.age > 1),
+            (self.direction != delay(self.direction, 1)) & (self.age > 1),
             np.full_like(size, np.log(steps_per_year / 52) / 2),
             np.log1p(self.age) / 2 - 2,
             np.minimum(self.age / steps_per_year, 3) / 2,
-            np.tanh(self.mean(self.surprise * _delay(self.surprise, year))),
+            np.tanh(self.mean(self.surprise * delay(self.surprise, year))),
         ]
 
 
@@ -186,7 +182,7 @@ class _Drivers:
             [rain.score(np.sqrt(self.wetness)), *map(levels.score, (levels.values, *rises))],
             axis=1,
         )[..., :n]
-        followed = motion.surprise[:, None] * (self.scores + _delay(self.scores, 1)) / 2
+        followed = motion.surprise[:, None] * (self.scores + delay(self.scores, 1)) / 2
         evidence = motion.age[:, None] + 5
         self.link = np.tanh(np.cumsum(followed, axis=-1) / evidence) * motion.direction[:, None]
         moving = np.abs(motion.change)[:, None] ** 2

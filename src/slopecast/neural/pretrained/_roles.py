@@ -5,7 +5,7 @@ import numpy as np
 from slopecast._layout import RAIN_NAME
 from slopecast._typing import Floats
 from slopecast.neural.pretrained._features import N_LEVELS
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._smoothing import standardise
 
 
 def _is_rain(name: str, windows: Floats) -> bool:
@@ -27,8 +27,7 @@ def _link(windows: Floats, target: Floats) -> float:
         return 0.0
     n = min(windows.shape[1], target.shape[1]) - 1
     series = np.array([np.diff(target)[:, -n:], windows[:, -n:], np.diff(windows)[:, -n:]])
-    series -= series.mean(axis=-1, keepdims=True)
-    series = ratio(series, series.std(axis=-1, keepdims=True))
+    series = standardise(series)
     return float(np.abs((series[0] * series[1:]).mean(axis=-1)).mean(axis=-1).max())
 
 

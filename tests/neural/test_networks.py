@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from scipy.special import softmax
+from torch import nn
+
+import slopecast as sc
+from slopecast.neural._fast_lstm import FastLSTM
+from slopecast.neural._modules import ACTIVATIONS, CausalConvolution
+
+NETWORKS = [
+    sc.RNNRegressor,
+    sc.GRURegressor,
+    sc.LSTMRegressor,
+    sc.TCNRegressor,
+    sc.CNNLSTMRegressor,
+    sc.CNNBiGRUAttentionRegressor,
+]
+
+
+@pytest.mark.parametrize("bidirectional", [False, True])
+@pytest.mark.parametrize(("shape", "size"), [((4, 33, 3), 1), ((1, 1, 1), 1), ((9, 5, 7), 30)])
+def test_fast_layer_matches_torchs_in_output_and_gradient(shape, size, bidirectional):
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        fast = FastLSTM(shape[2], 5, bidirectional)
+        stock = nn.LSTM(shape[2], 5, bidirectional=bidirectional).double()
+        inputs, pull = size * torch.randn(shape), torch.randn(*shape[:2], 5 + 5 * bidirectional)
+    stock.load_state_dict(fast.state_dict())
+    results = []
+    for layer, x in ((fast, inputs.clone()), (stock, inputs.double())):
+        output = layer(x.requires_grad_())[0]
+        (output * pull).sum().backward()
+        results.append([output.detach(), x.grad, *(p.grad for p in layer.parameters())])
+    for ours, theirs in zip(*results, strict=True):
+        assert_allclose(ours, theirs, 1e-4, 3e-6 * size)
+
+
+@pytest.fixture(scope="module")
+def lagged():
+    rain = pd.Series(np.random.default_rng(0).gamma(1, size=300))
+    table = pd.DataFrame({"x": rain.shift(6, fill_value=0).cumsum(), "rain": rain})
+    return sc.make_windows(table, "x", history=6, horizon=2)
+
+
+@pytest.mark.parametrize(
+    ("network", "options"),
+    [*((network, {}) for network in NETWORKS), (sc.LSTMRegressor, {"bidirectional": True})],
+)
+def test_learns_from_the_oldest_lag(network, options, lagged):
+    X, y = lagged
+    model = network(16, max_epochs=200, learning_rate=0.01, random_state=0, **options)
+    assert model.fit(X[:230], y[:230]).score(X[232:], y[232:]) > 0.85
+
+
+@pytest.mark.parametrize("network", [*NETWORKS, sc.BPRegressor])
+def test_each_activation_acts(network, lagged):
+    X, y = lagged
+    models = [network(4, max_epochs=1, activation=name, random_state=0) for name in ACTIVATIONS]
+    assert len({model.fit(X, y).predict(X).sum() for model in models}) == len(ACTIVATIONS)
+
+
+def test_convolution_by_hand():
+    layer = CausalConvolution(1, 1, 2, dilation=2, bias=False)
+    layer.weight.data = torch.tensor([[[10.0, 1.0]]])
+    assert layer(torch.tensor([[[1.0], [2], [3], [4]]])).flatten().tolist() == [1, 2, 13, 24]
+
+
+@pytest.mark.parametrize(("n_steps", "n_blocks"), [(1, 1), (5, 1), (6, 2), (13, 2), (52, 4)])
+def test_tcn_has_the_fewest_blocks_that_reach_the_oldest_step(n_steps, n_blocks):
+    module = sc.TCNRegressor(activation="tanh")._build_module(n_steps, 1, 1)
+    window = torch.ones(1, n_steps, 1, requires_grad=True)
+    module(window).backward()
+    assert len(module.blocks) == n_blocks
+    assert window.grad.all()
+
+
+def test_bidirectional_readout_is_torchs_final_state():
+    module = sc.GRURegressor(3, n_layers=1, bidirectional=True)._build_module(5, 2, 1)
+    rows = torch.arange(40.0).reshape(4, 5, 2).sin()
+    final = module.layers[0](rows.transpose(0, 1))[1]
+    assert torch.allclose(module(rows), module.head(torch.cat(tuple(final), dim=1)))
+
+
+def test_attention_is_a_softmax_over_steps():
+    module = sc.CNNBiGRUAttentionRegressor(3, n_filters=2)._build_module(5, 2, 1)[-1]
+    row = torch.arange(10.0).reshape(1, 5, 2).sin()
+    with torch.no_grad():
+        states, output = module.layers[0](row[0])[0].numpy(), module(row).item()
+    w = {name: value.numpy() for name, value in module.state_dict().items()}
+    scores = np.tanh(states @ w["attend.0.weight"].T + w["attend.0.bias"]) @ w["attend.2.weight"][0]
+    assert output == pytest.approx(
+        softmax(scores) @ states @ w["head.weight"][0] + w["head.bias"][0], abs=1e-6
+    )
