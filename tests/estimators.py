@@ -1,9 +1,17 @@
 """One small instance of every estimator, for the shared checks."""
 
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
 import slopecast as sc
+
+SMALL_SEARCH = {"n_generations": 1, "cv": 2, "random_state": 0}
+QUICK = {
+    "hidden_size": 12,
+    "max_epochs": 60,
+    "learning_rate": 0.03,
+    "random_state": 0,
+}
 
 
 def small_lstm(**params):
@@ -12,8 +20,7 @@ def small_lstm(**params):
 
 
 def small_search(estimator, space, **params):
-    defaults = {"n_sparrows": 2, "n_generations": 1, "cv": 2, "random_state": 0}
-    return sc.SSASearchCV(estimator, space, **defaults | params)
+    return sc.SSASearchCV(estimator, space, **{"n_sparrows": 2} | SMALL_SEARCH | params)
 
 
 TRANSFORMERS = [
@@ -23,12 +30,37 @@ TRANSFORMERS = [
     sc.GrayRelationalSelector(),
     sc.GrayRelationalSelector(0.7),
     sc.LaggedWindow(),
+    sc.LaggedWindow("pacf"),
+    sc.LaggedWindow("set_pair"),
+    sc.MotionFeatures(),
+    sc.ReservoirDrawdown(),
+    sc.MovingAverageDecomposer(double=True),
+    sc.ExponentialSmoothingDecomposer(),
+    sc.DifferenceDecomposer(),
+    sc.STLDecomposer(),
+    sc.WaveletDecomposer(),
+    sc.EMDDecomposer(2, split_triggers=False),
+    sc.EEMDDecomposer(1, n_trials=1, split_triggers=False, random_state=0),
+    sc.CEEMDANDecomposer(1, n_trials=1, split_triggers=False, random_state=0),
+    sc.TriggerSelector(),
 ]
 REGRESSORS = [
     sc.NoChangeRegressor(),
     sc.DriftRegressor(),
     sc.LSTMRegressor(random_state=0),
     sc.BPRegressor(max_epochs=50, random_state=0),
+    sc.RNNRegressor(**QUICK, bidirectional=True, n_layers=1),
+    sc.GRURegressor(**QUICK, n_layers=1),
+    sc.TCNRegressor(**QUICK),
+    sc.CNNLSTMRegressor(**QUICK, n_filters=8),
+    sc.CNNBiGRUAttentionRegressor(**QUICK, n_filters=8),
+    sc.ARIMARegressor((1, 1, 0)),
+    sc.GrayModelRegressor(),
+    sc.ForecastStackingRegressor(
+        [("line", LinearRegression()), ("drift", sc.DriftRegressor())], cv=2
+    ),
+    sc.PSOSearchCV(Ridge(), {"alpha": [0.01, 0.1, 1.0]}, n_particles=2, **SMALL_SEARCH),
+    sc.GASearchCV(Ridge(), {"alpha": [0.01, 0.1, 1.0]}, population_size=2, **SMALL_SEARCH),
     sc.ComponentSumRegressor(Ridge()),
     sc.ConformalRegressor(Ridge(), cv=2),
     sc.DampedTrendRegressor(),

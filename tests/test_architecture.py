@@ -14,9 +14,10 @@ LAYERS = [
     {"cli"},
     {"report"},
     {"plotting"},
+    {"sktime", "studies"},
     {"forecaster", "recipes"},
-    {"compose", "decomposition", "feature_selection", "neural", "preprocessing"},
-    {"intervals", "metrics", "trend"},
+    {"comparators", "compose", "decomposition", "feature_selection", "neural", "preprocessing"},
+    {"audit", "inspection", "intervals", "metrics", "trend"},
     {"model_selection"},
     {"datasets"},
     {"preparation"},
@@ -24,7 +25,7 @@ LAYERS = [
     {"_base"},
     {"_columns", "_constraints", "_lookahead"},
     {"_compat", "_layout", "_origins", "optimize", "signal"},
-    {"__version__", "_typing", "exceptions"},
+    {"__version__", "_extras", "_typing", "exceptions"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 

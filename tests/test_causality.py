@@ -21,7 +21,7 @@ TARGET = "displacement_mm"
 def free_of_units(regressor):
     """Ridge's penalty depends on the unit, which is not ours to mend."""
     if isinstance(getattr(regressor, "estimator", None), Ridge):
-        if isinstance(regressor, sc.SSASearchCV):
+        if hasattr(regressor, "param_distributions"):
             return clone(regressor).set_params(
                 estimator=small_lstm(), param_distributions={"hidden_size": [2, 4]}
             )

@@ -1,7 +1,7 @@
 """What all estimators over windows share: validation, names and the look-ahead guard."""
 
 import warnings
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -54,6 +54,8 @@ def _unwrap(X: Any) -> Any:
 
 class WindowEstimator(BaseEstimator):
     """An estimator whose rows are history windows."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {}
 
     @property
     def _layout(self) -> Layout:
@@ -154,6 +156,13 @@ class WindowRegressor(RegressorMixin, WindowEstimator):
         origins = Origins.of(X)
         self._training_period = TrainingPeriod(origins, values) if origins else None
         return values, labels
+
+    def _for_inner_fits(self, X: Any, y: Any, values: Floats, labels: Floats) -> tuple[Any, Any]:
+        """Return X and y in a form that can be split, with whatever names and dates they had."""
+        rows = X if hasattr(self, "feature_names_in_") else values
+        if Origins.of(X) and Origins.of(y):
+            return rows, y
+        return rows, labels[:, 0] if labels.shape[1] == 1 else labels
 
     def _start_predict(self, X: Any) -> Floats:
         values = self._read_rows(X)

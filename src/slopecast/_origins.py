@@ -82,6 +82,14 @@ class Origins:
             return None
         return float(MICROSECONDS_PER_YEAR * np.ptp(self.position) / np.ptp(self.time))
 
+    def locate(self, times: Any) -> Floats:
+        """Return a user's dates, or elapsed times, on the scale of `time`."""
+        origins = self.index.levels[self.index.names.index("origin")]
+        if not isinstance(origins, pd.DatetimeIndex):
+            return as_numbers(pd.Index(times))
+        dates = pd.DatetimeIndex(times)
+        return as_numbers(dates if dates.tz else dates.tz_localize(origins.tz))
+
     def show(self, level: str, row: int) -> str:
         """Format one row's `origin` or `label_end` for a message."""
         return show_time(self.index.get_level_values(level)[row])

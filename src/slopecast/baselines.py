@@ -13,8 +13,8 @@ from slopecast._typing import Floats
 DRIFT_STEPS = 4
 
 
-class _Baseline(WindowRegressor):
-    _parameter_constraints: dict[str, Any] = {}
+class Baseline(WindowRegressor):
+    """A regressor that learns nothing from the training rows."""
 
     @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any) -> Self:
@@ -28,14 +28,14 @@ class _Baseline(WindowRegressor):
         return tags
 
 
-class NoChangeRegressor(_Baseline):
+class NoChangeRegressor(Baseline):
     """Forecast that the slope stays where it is."""
 
     def _predict(self, values: Floats) -> Floats:
         return np.zeros((len(values), len(self.steps_ahead_)))
 
 
-class DriftRegressor(_Baseline):
+class DriftRegressor(Baseline):
     """Forecast that the slope keeps its recent mean velocity.
 
     Parameters

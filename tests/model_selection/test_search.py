@@ -10,7 +10,7 @@ from sklearn.model_selection import ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from slopecast import LaggedWindow, SSASearchCV, make_windows
+from slopecast import GASearchCV, LaggedWindow, PSOSearchCV, SSASearchCV, make_windows
 
 X, y = np.arange(40.0).reshape(20, 2), np.arange(20.0)
 
@@ -118,3 +118,43 @@ def test_names_pass_through_foreign_steps(windows):
 def test_bad_space(values):
     with pytest.raises(ValueError, match="'x' must be"):
         search({"x": values})
+
+
+@pytest.mark.parametrize("kind", [PSOSearchCV, GASearchCV])
+def test_the_other_searches_find_the_integer_and_fit_none_twice(kind):
+    Parabola.log.clear()
+    fitted = kind(Parabola(), {"x": randint(-50, 51)}, cv=1, refit=False, random_state=0).fit(X, y)
+    assert fitted.best_params_ == {"x": 1}
+    assert len(Parabola.log) == len(set(Parabola.log)) <= 100
+    assert fitted.convergence_[-1] == fitted.best_score_ == -1
+
+
+class Learner(RegressorMixin, BaseEstimator):
+    """Its error falls with the epochs until `overfits_after`, and is least at x = 0.3."""
+
+    def __init__(self, x=0.0, epochs=1, overfits_after=np.inf):
+        self.x, self.epochs, self.overfits_after = x, epochs, overfits_after
+
+    def fit(self, X, y):
+        return self
+
+    def score(self, X, y):
+        return -abs(self.x - 0.3) - 1 / self.epochs - max(self.epochs - self.overfits_after, 0)
+
+
+@pytest.mark.parametrize(("overfits_after", "saving"), [(np.inf, 1.5), (25, 1)])
+def test_a_resource_stops_hopeless_candidates(overfits_after, saving):
+    space = {"x": uniform(), "epochs": randint(10, 501)}
+    whole, staged = (
+        search(space, Learner(overfits_after=overfits_after), n_generations=3, resource=resource)
+        for resource in (None, "epochs")
+    )
+    spent = [fitted.cv_results_["param_epochs"] for fitted in (whole, staged)]
+    assert saving * spent[1].sum() < spent[0].sum()
+    assert 10 <= spent[1].min() <= spent[1].max() <= min(500, 3 * overfits_after)
+    assert staged.best_score_ == staged.convergence_[-1] > whole.best_score_ - 0.02
+    assert staged.best_score_ == Learner(
+        overfits_after=overfits_after, **staged.best_params_
+    ).score(X, y)
+    with pytest.raises(ValueError, match="resource='epoch' is not among"):
+        search(space, Learner(), resource="epoch")

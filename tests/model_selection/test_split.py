@@ -45,3 +45,16 @@ def test_a_plain_date_index_keeps_dates_together():
 def test_too_short():
     with pytest.raises(ValueError, match="lower n_splits"):
         list(ForecastSplit(3, horizon=5).split(np.zeros(12)))
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Shanghai"])
+def test_periods_by_date(table, zone):
+    X, y = make_windows(table.tz_localize(zone), "displacement_mm", history=8, horizon=3)
+    starts = [str(table.index[k].date()) for k in (60, 100)]
+    cv = ForecastSplit(test_starts=[*starts, "2100-01-01"])
+    (train, first), (_, second) = cv.split(X, y)
+    assert cv.get_n_splits(X) == 2
+    assert X.index.get_level_values(0)[[first[0], second[0]]].strftime("%F").tolist() == starts
+    assert (first[0] - train[-1], second[0] - first[-1], second[-1]) == (3, 1, len(X) - 1)
+    with pytest.raises(ValueError, match="move test_starts"):
+        list(ForecastSplit(test_starts=["1990-01-01"]).split(X))

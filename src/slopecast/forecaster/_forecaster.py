@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from slopecast._columns import as_list
@@ -187,8 +188,7 @@ class SlopeForecaster(BaseEstimator):
         longest = int(np.bincount(rows.station).max()) + MIN_READINGS - 1
         history = self.history or int(np.clip(longest // 3, MIN_READINGS, 52))
         known_ahead = as_list(self.known_ahead)
-        if unknown := [name for name in known_ahead if name not in self.triggers_]:
-            raise ValueError(f"known_ahead names {unknown}, but triggers are {self.triggers_}.")
+        cutter.readings.require_triggers(known_ahead, "known_ahead")
         if self.estimator is None:
             network = NetworkMember(cutter, rows, self.horizon)
             return Blend(network, site_candidates(history, self.horizon))
@@ -323,31 +323,38 @@ class SlopeForecaster(BaseEstimator):
         return result[result.pop("ahead") == self.horizon].reset_index(drop=True)
 
     def backtest(
-        self, table: pd.DataFrame, n_splits: int = 4, test_size: float | None = None
+        self,
+        table: pd.DataFrame,
+        n_splits: int = 4,
+        test_size: float | None = None,
+        *,
+        test_starts: Any = None,
+        n_jobs: int | None = None,
     ) -> pd.DataFrame:
         """Replay `table`: refit a clone at the start of each test period, and forecast through it.
 
-        `n_splits` and `test_size` are as in `ForecastSplit`. The result has the columns of
-        `slopecast.backtest`, with `lower` and `upper`, for every step that was read.
+        `n_splits`, `test_size` and `test_starts` are as in `ForecastSplit`, and `n_jobs` periods
+        run at once. The result has the columns of `slopecast.backtest`, with `lower` and `upper`,
+        for every step that was read.
         """
         self._validate_params()
         readings = self._read(table, self.triggers)
         whole = Cutter(readings)
         rows = self._origins(whole)
-        splitter = ForecastSplit(n_splits, test_size=test_size)
-        folds = []
-        for fold, (_, test) in enumerate(splitter.split(pd.DataFrame(index=whole.index(rows, 1)))):
-            tested = rows[test]
-            model = clone(self)._fit(readings.until(int(tested.position[0])))
-            cutter = Cutter(
-                readings.with_triggers(model.triggers_), neighbours=model._use_neighbours
-            )
-            outlook = model._outlook(cutter, tested, np.arange(len(tested)), {})
-            last = cutter.read(tested, np.zeros(1, dtype=int))
-            folds.append(
-                backtest_table(cutter, tested, self.horizon, fold, **model._columns(last, *outlook))
-            )
+        splitter = ForecastSplit(n_splits, test_size=test_size, test_starts=test_starts)
+        splits = splitter.split(pd.DataFrame(index=whole.index(rows, 1)))
+        folds = Parallel(n_jobs)(
+            delayed(clone(self)._replay)(readings, rows[test], fold)
+            for fold, (_, test) in enumerate(splits)
+        )
         return pd.concat(folds).dropna(subset="actual").reset_index(drop=True)
+
+    def _replay(self, readings: Readings, tested: Rows, fold: int) -> pd.DataFrame:
+        self._fit(readings.until(int(tested.position[0])))
+        cutter = Cutter(readings.with_triggers(self.triggers_), neighbours=self._use_neighbours)
+        outlook = self._outlook(cutter, tested, np.arange(len(tested)), {})
+        last = cutter.read(tested, np.zeros(1, dtype=int))
+        return backtest_table(cutter, tested, self.horizon, fold, **self._columns(last, *outlook))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -65,8 +65,7 @@ class ConformalRegressor(MetaEstimatorMixin, WindowRegressor):
         values, labels = self._start_fit(X, y)
         origins = Origins.of(X)
         position = origins.position if origins else np.arange(len(values))
-        rows = X if hasattr(self, "feature_names_in_") else values
-        y = y if origins else labels[:, 0] if labels.shape[1] == 1 else labels
+        rows, y = self._for_inner_fits(X, y, values, labels)
         copy = keep_names if origins else clone
         self._misses = np.empty((0, labels.shape[1]))
         self._errors = PastErrors(self._misses, np.empty(0, dtype=int), np.empty(0))

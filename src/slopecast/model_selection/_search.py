@@ -1,75 +1,22 @@
-"""Hyper-parameter search by the sparrow search algorithm."""
+"""Hyper-parameter search by sparrows, by a particle swarm and by a genetic algorithm."""
 
-import warnings
-from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Self
 
-import numpy as np
-from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import check_cv
-from sklearn.utils import Tags, check_random_state, get_tags
-from tqdm.auto import tqdm
+from slopecast._compat import Interval, StrOptions
+from slopecast._constraints import COUNT, NON_NEGATIVE, SHARE
+from slopecast.model_selection._population import PopulationSearchCV
+from slopecast.optimize import genetic_search, particle_swarm, sparrow_search
+from slopecast.optimize._sparrow import MOVES
 
-from slopecast._base import keep_names
-from slopecast._compat import BaseSearchCV, Interval, StrOptions
-from slopecast._constraints import COUNT, SHARE, WHOLE
-from slopecast._origins import Origins
-from slopecast._typing import Floats, Seed
-from slopecast.model_selection._space import SearchSpace
-from slopecast.model_selection._split import resolve_cv
-from slopecast.optimize._sparrow import MOVES, sparrow_search
+_POPULATION = Interval(Integral, 2, None, closed="left")
 
 
-class _AllFitsFailedError(ValueError, TypeError):
-    """Every candidate failed, most often on the value or the type of the data."""
-
-
-class _Scoreboard:
-    """Score positions through scikit-learn, never fitting the same candidate twice."""
-
-    def __init__(self, space: SearchSpace, evaluate: Callable[..., Any], metric: str) -> None:
-        self.space, self.evaluate, self.metric = space, evaluate, metric
-        self.costs: dict[Hashable, float] = {}
-        self.claimed: set[Hashable] = set()
-        self.left_out: list[dict[str, Any]] = []
-        self.failure = ""
-        self.generation = 0
-
-    def claim(self, position: Floats) -> bool:
-        key, _ = self.space.decode(position)
-        is_new = key not in self.claimed and key not in self.costs
-        self.claimed.add(key)
-        return is_new
-
-    def __call__(self, positions: Floats) -> Floats:
-        decoded = [self.space.decode(position) for position in positions]
-        if new := {key: candidate for key, candidate in decoded if key not in self.costs}:
-            self.costs.update(zip(new, self._score(list(new.values())), strict=True))
-        return np.array([self.costs[key] for key, _ in decoded])
-
-    def _score(self, candidates: list[dict[str, Any]]) -> Floats:
-        n = len(candidates)
-        try:
-            results = self.evaluate(candidates, more_results={"generation": [self.generation] * n})
-        except ValueError as error:
-            # scikit-learn gives up when every fit of a call fails, but other calls may succeed.
-            if "fits failed" not in str(error):
-                raise
-            self.left_out += candidates
-            self.failure = str(error)
-            return np.full(n, np.inf)
-        column = "mean_test_score" if "mean_test_score" in results else f"mean_test_{self.metric}"
-        if column not in results:
-            raise ValueError("With several metrics, set refit to the one that guides the search.")
-        scores = results[column][-n:]
-        return np.where(np.isnan(scores), np.inf, -scores)
-
-
-class SSASearchCV(BaseSearchCV):
+@dataclass(repr=False, eq=False, kw_only=True)
+class SSASearchCV(PopulationSearchCV):
     """Tune an estimator by sparrow search, with the interface of `RandomizedSearchCV`.
 
-    At most `n_sparrows * (n_generations + 1)` candidates are scored, and none twice.
+    At most `n_sparrows * (n_generations + 1)` candidates are proposed, and none is fitted twice.
 
     Parameters
     ----------
@@ -90,6 +37,11 @@ class SSASearchCV(BaseSearchCV):
     batch_size : int, default=2
         Birds that move before the flock learns their scores, so `batch_size` times the number
         of splits can be fitted at once. The result depends on this, and never on `n_jobs`.
+    resource : str, optional
+        A searched parameter that sets the cost of a fit, such as "max_epochs". A candidate is
+        then first fitted with at most the 1/27, 1/9 and 1/3 quantiles of it, and dropped once it
+        gets worse or falls outside the best third so far. Each of these fits is a row of
+        `cv_results_`, and may win.
     cv : int, splitter or iterable, optional
         A number means `ForecastSplit`; the default is 3.
     progress : bool, default=False
@@ -107,123 +59,80 @@ class SSASearchCV(BaseSearchCV):
         As in `RandomizedSearchCV`.
     """
 
-    cv: Any
-    estimator: Any
+    n_sparrows: int = 10
+    moves: str = "relative"
+    producer_share: float = 0.2
+    scout_share: float = 0.1
+    safety: float = 0.8
+    batch_size: int = 2
 
-    _parameter_constraints = {
-        **BaseSearchCV._parameter_constraints,
-        "cv": ["cv_object", COUNT],
-        "param_distributions": [Mapping, list],
-        "n_sparrows": [Interval(Integral, 2, None, closed="left")],
-        "n_generations": [WHOLE],
+    _minimise = sparrow_search
+    _settings = {
+        "n_sparrows": [_POPULATION],
         "moves": [StrOptions(set(MOVES))],
         "producer_share": [SHARE],
         "scout_share": [SHARE],
         "safety": [SHARE],
         "batch_size": [COUNT],
-        "progress": ["boolean"],
-        "random_state": ["random_state"],
     }
+    _parameter_constraints = PopulationSearchCV._parameter_constraints | _settings
 
-    def __init__(
-        self,
-        estimator: Any,
-        param_distributions: Any,
-        *,
-        n_sparrows: int = 10,
-        n_generations: int = 9,
-        moves: str = "relative",
-        producer_share: float = 0.2,
-        scout_share: float = 0.1,
-        safety: float = 0.8,
-        batch_size: int = 2,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
-        progress: bool = False,
-        verbose: int = 0,
-        pre_dispatch: int | str = "2*n_jobs",
-        random_state: Seed = None,
-        error_score: float | str = np.nan,
-        return_train_score: bool = False,
-    ) -> None:
-        super().__init__(
-            estimator,
-            scoring=scoring,
-            n_jobs=n_jobs,
-            refit=refit,
-            cv=cv,
-            verbose=verbose,
-            pre_dispatch=pre_dispatch,
-            error_score=error_score,
-            return_train_score=return_train_score,
-        )
-        self.param_distributions = param_distributions
-        self.n_sparrows = n_sparrows
-        self.n_generations = n_generations
-        self.moves = moves
-        self.producer_share = producer_share
-        self.scout_share = scout_share
-        self.safety = safety
-        self.batch_size = batch_size
-        self.progress = progress
-        self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Run the search, and refit the best candidate on all rows."""
-        self._validate_params()
-        if y is None and get_tags(self).target_tags.required:
-            raise ValueError("SSASearchCV requires y to be passed, but the target y is None.")
-        # The base class reads these attributes. It would split again, perhaps differently, for
-        # each batch, and would let a foreign step strip the names from our windows.
-        cv, estimator = self.cv, self.estimator
-        self.cv = check_cv(list(resolve_cv(cv, 3).split(X, y, params.get("groups"))))
-        self.estimator = keep_names(estimator) if Origins.of(X) else estimator
-        try:
-            super().fit(X, y, **params)
-        finally:
-            self.cv, self.estimator = cv, estimator
-        return self
+@dataclass(repr=False, eq=False, kw_only=True)
+class PSOSearchCV(PopulationSearchCV):
+    """Tune an estimator by particle swarm optimisation.
 
-    def _run_search(self, evaluate_candidates: Callable[..., Any]) -> None:
-        space = SearchSpace(self.param_distributions)
-        board = _Scoreboard(space, evaluate_candidates, str(self.refit))
-        budget = self.n_sparrows * (self.n_generations + 1)
-        history = []
-        with tqdm(total=budget, unit="bird", disable=not self.progress) as bar:
+    Other parameters, and the attributes, are those of `SSASearchCV`. A whole generation can be
+    fitted at once.
 
-            def objective(positions: Floats) -> Floats:
-                costs = board(positions)
-                bar.update(len(positions))
-                return costs
+    Parameters
+    ----------
+    n_particles : int, default=10
+    inertia : float, default=0.5
+        The share of its velocity that a particle keeps.
+    cognitive, social : float, default=1.5
+        The greatest pull toward the particle's own best position, and toward the swarm's.
+    """
 
-            for cost in sparrow_search(
-                objective,
-                space.n_dims,
-                rng=np.random.default_rng(check_random_state(self.random_state).randint(2**31)),
-                n_sparrows=self.n_sparrows,
-                n_generations=self.n_generations,
-                moves=self.moves,
-                producer_share=self.producer_share,
-                scout_share=self.scout_share,
-                safety=self.safety,
-                batch_size=self.batch_size,
-                claim=board.claim,
-            ):
-                history.append(-cost)
-                board.generation += 1
-                bar.set_postfix(best=-cost)
-        if len(board.left_out) == len(board.costs):
-            raise _AllFitsFailedError(board.failure)
-        if board.left_out:
-            message = f"{board.left_out} are left out of cv_results_.{board.failure}"
-            warnings.warn(message, FitFailedWarning, stacklevel=2)
-        self.convergence_ = np.array(history)
+    n_particles: int = 10
+    inertia: float = 0.5
+    cognitive: float = 1.5
+    social: float = 1.5
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        inner = get_tags(self.estimator)
-        tags.target_tags, tags.transformer_tags = inner.target_tags, inner.transformer_tags
-        tags.input_tags.allow_nan = inner.input_tags.allow_nan
-        return tags
+    _minimise = particle_swarm
+    _settings = {
+        "n_particles": [_POPULATION],
+        "inertia": [SHARE],
+        "cognitive": [NON_NEGATIVE],
+        "social": [NON_NEGATIVE],
+    }
+    _parameter_constraints = PopulationSearchCV._parameter_constraints | _settings
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class GASearchCV(PopulationSearchCV):
+    """Tune an estimator by a genetic algorithm: tournaments, blend crossover and mutation.
+
+    Other parameters, and the attributes, are those of `SSASearchCV`. A whole generation can be
+    fitted at once.
+
+    Parameters
+    ----------
+    population_size : int, default=10
+    crossover_rate : float, default=0.9
+        The share of children that have two parents.
+    mutation_rate : float, default=0.1
+        The chance that each parameter of a child takes a random step.
+    """
+
+    population_size: int = 10
+    crossover_rate: float = 0.9
+    mutation_rate: float = 0.1
+
+    _minimise = genetic_search
+    _settings = {
+        "population_size": [_POPULATION],
+        "crossover_rate": [SHARE],
+        "mutation_rate": [SHARE],
+    }
+    _parameter_constraints = PopulationSearchCV._parameter_constraints | _settings

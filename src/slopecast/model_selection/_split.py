@@ -1,6 +1,7 @@
 """Cross-validation that never trains on the future."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -31,6 +32,9 @@ class ForecastSplit(BaseCrossValidator):
         Train on at most this many of the newest dates.
     horizon : int, optional
         For rows without the index from `make_windows`. By default it is read from y.
+    test_starts : list of dates, optional
+        The first date of each test period, in place of `n_splits` and `test_size`. Tables with
+        different gaps or steps then share their periods. A period without rows is skipped.
 
     Examples
     --------
@@ -45,11 +49,13 @@ class ForecastSplit(BaseCrossValidator):
         test_size: float | None = None,
         max_train_size: int | None = None,
         horizon: int | None = None,
+        test_starts: Any = None,
     ) -> None:
         self.n_splits = check_scalar(n_splits, "n_splits", Integral, min_val=1)
         self.test_size = test_size
         self.max_train_size = max_train_size
         self.horizon = horizon
+        self.test_starts = test_starts
         for name in ("max_train_size", "horizon"):
             if getattr(self, name) is not None:
                 check_scalar(getattr(self, name), name, Integral, min_val=1)
@@ -58,7 +64,9 @@ class ForecastSplit(BaseCrossValidator):
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of splits."""
-        return int(self.n_splits)
+        if self.test_starts is None:
+            return int(self.n_splits)
+        return len(self.test_starts) if X is None else len(list(self.split(X, y)))
 
     def _spans(self, X: Any, y: Any) -> tuple[Floats, Floats]:
         """Return when each row's forecast is made, and when its last label is read."""
@@ -75,26 +83,40 @@ class ForecastSplit(BaseCrossValidator):
         horizon = self.horizon or steps_ahead(y, shape[1] if len(shape) > 1 else 1).max()
         return time, time + horizon
 
+    def _even_starts(self, n_dates: int) -> Integers:
+        size = self.test_size or n_dates // (self.n_splits + 1)
+        size = int(size) if size >= 1 else round(size * n_dates)
+        return n_dates - size * np.arange(self.n_splits, 0, -1)
+
+    def _given_starts(self, origins: Origins | None, dates: Floats) -> Integers:
+        if origins is None:
+            raise ValueError("test_starts needs rows with the index from make_windows.")
+        starts = np.unique(np.searchsorted(dates, origins.locate(self.test_starts)))
+        return starts[starts < len(dates)]
+
     def split(
         self, X: Any, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[Integers, Integers]]:
         """Yield the row numbers of each training and test set; `groups` is ignored."""
         time, label_end = self._spans(X, y)
         dates, rank = np.unique(time, return_inverse=True)
-        size = self.test_size or len(dates) // (self.n_splits + 1)
-        size = int(size) if size >= 1 else round(size * len(dates))
-        first = len(dates) - size * self.n_splits
-        if size < 1 or first < 1 or label_end.min() > dates[first]:
+        starts = (
+            self._even_starts(len(dates))
+            if self.test_starts is None
+            else self._given_starts(Origins.of(X, y), dates)
+        )
+        if not len(starts) or not 0 < starts[0] < len(dates) or label_end.min() > dates[starts[0]]:
+            advice = "lower n_splits, test_size" if self.test_starts is None else "move test_starts"
             raise ValueError(
-                f"Cannot make {self.n_splits} splits from n_samples={len(time)} on {len(dates)} "
-                "dates: no training label would precede the first test origin. Add readings, or "
-                "lower n_splits, test_size or the horizon."
+                f"Cannot make {self.get_n_splits()} splits from n_samples={len(time)} on "
+                f"{len(dates)} dates: no training label would precede the first test origin. Add "
+                f"readings, or {advice} or the horizon."
             )
-        for start in range(first, len(dates), size):
+        for start, stop in pairwise([*starts, len(dates)]):
             train = np.flatnonzero(label_end <= dates[start])
             if self.max_train_size:
                 train = train[rank[train] > rank[train].max() - self.max_train_size]
-            yield train, np.flatnonzero((rank >= start) & (rank < start + size))
+            yield train, np.flatnonzero((rank >= start) & (rank < stop))
 
 
 def resolve_cv(cv: Any, default_splits: int) -> Any:

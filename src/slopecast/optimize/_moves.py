@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from slopecast._typing import Floats
+from slopecast.optimize._cube import reflect
 
 
 @dataclass
@@ -104,4 +105,4 @@ class RelativeMoves(PublishedMoves):
 
     def confine(self, position: Floats) -> Floats:
         """Reflect at the bounds."""
-        return np.asarray(1 - np.abs(position % 2 - 1))
+        return reflect(position)

@@ -1,19 +1,19 @@
 """The sparrow search algorithm."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
-from scipy.stats.qmc import LatinHypercube
 
 from slopecast._typing import Floats
+from slopecast.optimize._cube import Claim, Objective, always_new, spread_out, untried
 from slopecast.optimize._moves import Flock, PublishedMoves, RelativeMoves
 
 MOVES = {"relative": RelativeMoves, "published": PublishedMoves}
 
 
 def sparrow_search(
-    objective: Callable[[Floats], Floats],
+    objective: Objective,
     n_dims: int,
     *,
     rng: Generator,
@@ -24,7 +24,7 @@ def sparrow_search(
     scout_share: float = 0.1,
     safety: float = 0.8,
     batch_size: int = 2,
-    claim: Callable[[Floats], bool] = lambda position: True,
+    claim: Claim = always_new,
 ) -> Iterator[float]:
     """Minimise `objective` on the unit cube, yielding the best cost after each generation.
 
@@ -32,7 +32,7 @@ def sparrow_search(
     the first flock at once, then `batch_size` birds at a time, and every bird moves once in a
     generation. With relative moves, a position that `claim` refuses as already tried is nudged.
     """
-    positions = LatinHypercube(n_dims, rng=rng).random(n_sparrows)
+    positions = spread_out(n_sparrows, n_dims, rng)
     n_producers = max(round(producer_share * n_sparrows), 1)
     n_scouts = min(int(np.ceil(scout_share * n_sparrows)), n_sparrows - n_producers)
     flock = Flock(positions, np.array(objective(positions)), n_producers, n_generations)
@@ -45,11 +45,7 @@ def sparrow_search(
         else:
             position = mover.produce(rank, alarmed) if rank < n_producers else mover.follow(rank)
         position = mover.confine(position)
-        for nudge in np.geomspace(0.02, 0.6, 6) if moves == "relative" else ():
-            if claim(position):
-                break
-            position = mover.confine(position + nudge * rng.standard_normal(n_dims))
-        return position
+        return untried(position, claim, rng) if moves == "relative" else position
 
     for _ in range(n_generations):
         ranking = np.argsort(flock.costs, kind="stable")

@@ -7,10 +7,12 @@ whose `plot` draws the same data again.
 from slopecast.plotting._models import ConvergenceDisplay, DecompositionDisplay, GrayGradesDisplay
 from slopecast.plotting._records import AlertDisplay, InverseVelocityDisplay, MovementDisplay
 from slopecast.plotting._results import BacktestDisplay, ForecastDisplay
+from slopecast.plotting._studies import ComparisonDisplay
 
 __all__ = [
     "AlertDisplay",
     "BacktestDisplay",
+    "ComparisonDisplay",
     "ConvergenceDisplay",
     "DecompositionDisplay",
     "ForecastDisplay",

@@ -55,7 +55,7 @@ class GrayGradesDisplay(Display):
 
     @classmethod
     def from_estimator(cls, selector: Any, *, ax: Any = None) -> Self:
-        """Plot a fitted `GrayRelationalSelector`; the kept channels are blue."""
+        """Plot a fitted `GrayRelationalSelector` or `TriggerSelector`; kept channels are blue."""
         return cls(selector.grades_).plot(ax)
 
     def _draw(self, ax: Any) -> None:
@@ -63,7 +63,7 @@ class GrayGradesDisplay(Display):
         ax.barh(rows, grades["grade"], color=np.where(grades["selected"], BLUE, "#c9c9c9"))
         ax.vlines(grades["cut"], rows - 0.45, rows + 0.45, color="black")
         ax.set_yticks(rows, grades.index.str.replace("::", ", "), parse_math=False)
-        ax.set(xlim=(0, 1), xlabel="Gray relational grade (the line is the cut)")
+        ax.set(xlim=(0, max(ax.get_xlim()[1], 1)), xlabel="Grade (the line is the cut)")
         ax.invert_yaxis()
 
 
@@ -77,7 +77,7 @@ class ConvergenceDisplay(Display):
 
     @classmethod
     def from_estimator(cls, search: Any, *, ax: Any = None) -> Self:
-        """Plot a fitted `SSASearchCV`."""
+        """Plot a fitted `SSASearchCV`, `PSOSearchCV` or `GASearchCV`."""
         results = search.cv_results_
         scores = results[f"mean_test_{search.refit if search.multimetric_ else 'score'}"]
         return cls(search.convergence_, np.array(results["generation"]), scores).plot(ax)

@@ -122,19 +122,18 @@ def training_windows(
     known_ahead: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame, Rows]:
     """Return X, y and their origins."""
-    rows, counts = _labelled_rows(cutter, history, horizon, min_history, known_ahead)
+    rows, counts = labelled_rows(cutter, history, horizon, min_history, known_ahead)
     X = cutter.frame(rows, history, horizon, known_ahead)
     X.attrs["rows"] = counts
     return X, cutter.label_table(rows, horizon, X.index), rows
 
 
-def _labelled_rows(
+def labelled_rows(
     cutter: Cutter, history: int, horizon: int, min_history: int | None, known_ahead: Sequence[str]
 ) -> tuple[Rows, dict[str, int]]:
     """Return the origins that can be trained on, and count what happened to each step."""
     readings, min_history = cutter.readings, _check_lengths(history, horizon, min_history)
-    if unknown := [name for name in known_ahead if name not in readings.columns[1:]]:
-        raise ValueError(f"known_ahead names {unknown}, but triggers are {readings.columns[1:]}.")
+    readings.require_triggers(known_ahead, "known_ahead")
     labelled = [0, *map(readings.columns.index, known_ahead)]
     kept, counts = [], {"kept": 0, "filled": 0}
     for values in readings.values:

@@ -33,6 +33,11 @@ class Readings:
         """The stations' names; a lone, unnamed station takes the target's."""
         return pd.Index([str(self.columns[0])]) if self.stations is None else self.stations
 
+    def require_triggers(self, names: Sequence[Any], parameter: str) -> None:
+        """Refuse a parameter that names anything but triggers."""
+        if unknown := [name for name in names if name not in self.columns[1:]]:
+            raise ValueError(f"{parameter} names {unknown}, but triggers are {self.columns[1:]}.")
+
     def with_triggers(self, triggers: Sequence[Any]) -> "Readings":
         """Keep the target and these triggers."""
         kept = [0, *map(self.columns.index, triggers)]
@@ -46,9 +51,25 @@ class Readings:
 
     def until(self, position: int) -> "Readings":
         """Return the record as it stood at a grid position."""
-        begun = np.flatnonzero(self.starts <= position)
-        values = [self.values[k][:, : position - self.starts[k] + 1] for k in begun]
-        return replace(self, stations=self.names[begun], starts=self.starts[begun], values=values)
+        begun = self.of_stations(np.flatnonzero(self.starts <= position))
+        pairs = zip(begun.values, begun.starts, strict=True)
+        return replace(begun, values=[values[:, : position - start + 1] for values, start in pairs])
+
+    def of_stations(self, numbers: Integers) -> "Readings":
+        """Keep these stations."""
+        values = [self.values[k] for k in numbers]
+        return replace(
+            self, stations=self.names[numbers], starts=self.starts[numbers], values=values
+        )
+
+    def table(self) -> pd.DataFrame:
+        """Return the readings as a long table, indexed by time and station."""
+        lengths = [values.shape[1] for values in self.values]
+        positions = [start + np.arange(n) for start, n in zip(self.starts, lengths, strict=True)]
+        levels = self.grid.times(np.concatenate(positions)), self.names.repeat(lengths)
+        # No sensor can have the separator in its name.
+        index = pd.MultiIndex.from_arrays(levels, names=[f"{SEPARATOR}time", f"{SEPARATOR}station"])
+        return pd.DataFrame(np.hstack(self.values).T, index, self.columns)
 
 
 def _sensors(table: pd.DataFrame, target: Any, triggers: Any, keys: list[Any]) -> list[Any]:

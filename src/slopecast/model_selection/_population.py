@@ -1,0 +1,113 @@
+"""The base of searches that move a population through the unit cube."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, check_random_state, get_tags
+from tqdm.auto import tqdm
+
+from slopecast._base import keep_names
+from slopecast._compat import BaseSearchCV
+from slopecast._constraints import COUNT, WHOLE
+from slopecast._origins import Origins
+from slopecast._typing import Floats, Seed
+from slopecast.model_selection._scoreboard import Scoreboard
+from slopecast.model_selection._space import SearchSpace
+from slopecast.model_selection._split import resolve_cv
+
+
+class _AllFitsFailedError(ValueError, TypeError):
+    """Every candidate failed, most often on the value or the type of the data."""
+
+
+@dataclass(repr=False, eq=False)
+class PopulationSearchCV(BaseSearchCV):
+    """A search with the interface of `RandomizedSearchCV`, driven by a minimiser.
+
+    A subclass gives `_minimise`, and in `_settings` the constraints of the parameters to hand to
+    it. The first of them is the size of the population.
+    """
+
+    estimator: Any
+    param_distributions: Any
+    _: KW_ONLY
+    n_generations: int = 9
+    resource: str | None = None
+    scoring: Any = None
+    n_jobs: int | None = None
+    refit: Any = True
+    cv: Any = None
+    progress: bool = False
+    verbose: int = 0
+    pre_dispatch: int | str = "2*n_jobs"
+    random_state: Seed = None
+    error_score: float | str = np.nan
+    return_train_score: bool = False
+
+    _minimise: ClassVar[Callable[..., Iterator[float]]]
+    _settings: ClassVar[dict[str, list[Any]]]
+    _parameter_constraints = {
+        **BaseSearchCV._parameter_constraints,
+        "cv": ["cv_object", COUNT],
+        "param_distributions": [Mapping, list],
+        "n_generations": [WHOLE],
+        "resource": [str, None],
+        "progress": ["boolean"],
+        "random_state": ["random_state"],
+    }
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Run the search, and refit the best candidate on all rows."""
+        self._validate_params()
+        if y is None and get_tags(self).target_tags.required:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        # The base class reads these attributes. It would split again, perhaps differently, for
+        # each batch, and would let a foreign step strip the names from our windows.
+        cv, estimator = self.cv, self.estimator
+        self.cv = check_cv(list(resolve_cv(cv, 3).split(X, y, params.get("groups"))))
+        self.estimator = keep_names(estimator) if Origins.of(X) else estimator
+        try:
+            super().fit(X, y, **params)
+        finally:
+            self.cv, self.estimator = cv, estimator
+        return self
+
+    def _run_search(self, evaluate_candidates: Callable[..., Any]) -> None:
+        space = SearchSpace(self.param_distributions)
+        board = Scoreboard(space, evaluate_candidates, str(self.refit), self.resource)
+        settings = {name: getattr(self, name) for name in self._settings}
+        budget = next(iter(settings.values())) * (self.n_generations + 1)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        settings |= {"rng": rng, "n_generations": self.n_generations, "claim": board.claim}
+        history = []
+        with tqdm(total=budget, unit="candidate", disable=not self.progress) as bar:
+
+            def objective(positions: Floats) -> Floats:
+                costs = board(positions)
+                bar.update(len(positions))
+                return costs
+
+            for cost in type(self)._minimise(objective, space.n_dims, **settings):
+                history.append(-cost)
+                board.generation += 1
+                bar.set_postfix(best=-cost)
+        if len(board.left_out) == len(board.costs):
+            raise _AllFitsFailedError(board.failure)
+        if board.left_out:
+            message = f"{board.left_out} are left out of cv_results_.{board.failure}"
+            warnings.warn(message, FitFailedWarning, stacklevel=2)
+        self.convergence_ = np.array(history)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self.estimator)
+        tags.target_tags, tags.transformer_tags = inner.target_tags, inner.transformer_tags
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan
+        return tags

@@ -1,0 +1,78 @@
+"""Score a population's positions through scikit-learn, at the least cost."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from slopecast._typing import Floats
+from slopecast.model_selection._space import SearchSpace
+
+# The quantiles of the resource at which a candidate is judged, and the share that goes on.
+_STAGES = (1 / 27, 1 / 9, 1 / 3, 1.0)
+_PROMISING = 1 / 3
+
+
+class Scoreboard:
+    """An objective that never fits a candidate twice, and can drop hopeless ones early."""
+
+    def __init__(
+        self, space: SearchSpace, evaluate: Callable[..., Any], metric: str, resource: str | None
+    ) -> None:
+        if resource is not None and resource not in space.names:
+            raise ValueError(f"resource={resource!r} is not among the searched {space.names}.")
+        self.space, self.evaluate, self.metric = space, evaluate, metric
+        self.axis = None if resource is None else space.names.index(resource)
+        self.costs: dict[Hashable, float] = {}
+        self.claimed: set[Hashable] = set()
+        self.rivals: dict[float, list[float]] = {stage: [] for stage in _STAGES}
+        self.left_out: list[dict[str, Any]] = []
+        self.failure = ""
+        self.generation = 0
+
+    def claim(self, position: Floats) -> bool:
+        """Say whether a position's candidate is new, and mark it as taken."""
+        key, _ = self.space.decode(position)
+        is_new = key not in self.claimed and key not in self.costs
+        self.claimed.add(key)
+        return is_new
+
+    def __call__(self, positions: Floats) -> Floats:
+        """Return each position's cost; with a resource, the least of its stages."""
+        if self.axis is None:
+            return self._look_up(positions)
+        costs, running = np.full(len(positions), np.inf), np.arange(len(positions))
+        for stage in _STAGES:
+            capped, wanted = positions[running], positions[running, self.axis]
+            capped[:, self.axis] = np.minimum(wanted, stage)
+            found = self._look_up(capped)
+            self.rivals[stage] += list(found)
+            bar = np.quantile(self.rivals[stage], _PROMISING, method="higher")
+            promising = (wanted > stage) & (found <= np.minimum(bar, costs[running]))
+            costs[running] = np.minimum(costs[running], found)
+            if not len(running := running[promising]):
+                break
+        return costs
+
+    def _look_up(self, positions: Floats) -> Floats:
+        decoded = [self.space.decode(position) for position in positions]
+        if new := {key: candidate for key, candidate in decoded if key not in self.costs}:
+            self.costs.update(zip(new, self._score(list(new.values())), strict=True))
+        return np.array([self.costs[key] for key, _ in decoded])
+
+    def _score(self, candidates: list[dict[str, Any]]) -> Floats:
+        n = len(candidates)
+        try:
+            results = self.evaluate(candidates, more_results={"generation": [self.generation] * n})
+        except ValueError as error:
+            # scikit-learn gives up when every fit of a call fails, but other calls may succeed.
+            if "fits failed" not in str(error):
+                raise
+            self.left_out += candidates
+            self.failure = str(error)
+            return np.full(n, np.inf)
+        column = "mean_test_score" if "mean_test_score" in results else f"mean_test_{self.metric}"
+        if column not in results:
+            raise ValueError("With several metrics, set refit to the one that guides the search.")
+        scores = results[column][-n:]
+        return np.where(np.isnan(scores), np.inf, -scores)

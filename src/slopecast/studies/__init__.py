@@ -1,0 +1,29 @@
+"""Fair comparisons: the same origins, the baselines, and a test of each difference.
+
+`compare_models` takes any models. Each other function asks one of the field's open questions of
+one model. All return a `Comparison`, which `slopecast.plotting.ComparisonDisplay` draws.
+"""
+
+from slopecast.studies._comparison import Comparison
+from slopecast.studies._questions import (
+    compare_decompositions,
+    compare_error_weights,
+    compare_models,
+    compare_sampling_steps,
+    compare_station_pooling,
+    compare_subsurface_data,
+    compare_window_lengths,
+)
+from slopecast.studies._significance import diebold_mariano
+
+__all__ = [
+    "Comparison",
+    "compare_decompositions",
+    "compare_error_weights",
+    "compare_models",
+    "compare_sampling_steps",
+    "compare_station_pooling",
+    "compare_subsurface_data",
+    "compare_window_lengths",
+    "diebold_mariano",
+]

@@ -1,0 +1,120 @@
+"""Score backtests on the origins that they share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from slopecast.studies._significance import diebold_mariano, resampled_totals
+
+BASELINES = ["no_change", "drift"]
+_KEYS = ["station", "origin", "date"]
+_LEVEL = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Several models' forecasts from the same origins, and their scores.
+
+    Attributes
+    ----------
+    forecasts : DataFrame
+        Indexed by `station`, `origin` and `date`: `actual`, a column for each model, and the
+        baselines, all cumulative.
+    reference : str
+        The model that the others are tested against.
+    horizon : int
+        The steps between origins over which forecasts overlap.
+    title : str
+    weighted : bool
+        Whether `scores` has a second block, in which each error is weighted by the movement.
+    """
+
+    forecasts: pd.DataFrame
+    reference: str
+    horizon: int
+    title: str = "Models"
+    weighted: bool = False
+
+    @classmethod
+    def from_backtests(
+        cls, results: Mapping[Any, pd.DataFrame], reference: Any = None, **fields: Any
+    ) -> Self:
+        """Keep the forecasts that all backtests made. The first gives the baselines.
+
+        `reference` is the first name by default, and may be a baseline.
+        """
+        tables = {
+            str(name): (rows if "station" in rows else rows.assign(station="")).set_index(_KEYS)
+            for name, rows in results.items()
+        }
+        check_names(list(results), reference)
+        first = next(iter(tables.values()))
+        models = {name: rows["forecast"] for name, rows in tables.items()}
+        joined = pd.concat({"actual": first["actual"], **models}, axis=1, join="inner")
+        joined = joined.join(first[BASELINES]).sort_index()
+        if joined.empty:
+            raise ValueError("The backtests have no station, origin and date in common.")
+        if failed := list(joined.columns[~np.isfinite(joined).all()]):
+            raise ValueError(f"{failed} gave forecasts that are not finite.")
+        fields.setdefault("horizon", int(first["ahead"].max()))
+        return cls(joined, str(next(iter(results)) if reference is None else reference), **fields)
+
+    def _scores(self, weights: pd.Series) -> pd.DataFrame:
+        errors = self.forecasts.drop(columns="actual").sub(self.forecasts["actual"], axis=0)
+        # Stations share their weather, so all rows of one origin count as one piece of evidence.
+        losses = (errors**2).mul(weights, axis=0).groupby("origin").sum()
+        rmse = np.sqrt(losses.sum() / weights.sum())
+        resampled = pd.DataFrame(
+            resampled_totals(losses.to_numpy(), self.horizon), None, rmse.index
+        )
+        ratios = np.sqrt(resampled.div(resampled[self.reference], axis=0))
+        tests = [diebold_mariano(losses[m], losses[self.reference], self.horizon) for m in losses]
+        scores = {
+            "rmse": rmse,
+            "mae": errors.abs().mul(weights, axis=0).sum() / weights.sum(),
+            "relative_rmse": rmse / rmse["no_change"],
+            "ratio": rmse / rmse[self.reference],
+            "low": ratios.quantile((1 - _LEVEL) / 2, interpolation="lower"),
+            "high": ratios.quantile((1 + _LEVEL) / 2, interpolation="higher"),
+            "p_value": pd.Series([p_value for _, p_value in tests], rmse.index),
+        }
+        return pd.DataFrame(scores).rename_axis("model")
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each model and baseline.
+
+        `rmse` and `mae` are in the target's units, and `relative_rmse` is a share of that of "no
+        change". `ratio` is the RMSE as a share of the reference's; `low` and `high` bound it at
+        95% by a block bootstrap over origins, and `p_value` is from `diebold_mariano`. Each row is
+        tested alone: among many, some will look significant by chance.
+        """
+        moved = (self.forecasts["actual"] - self.forecasts["no_change"]).abs()
+        plain = self._scores(pd.Series(1.0, moved.index))
+        if not self.weighted:
+            return plain
+        return pd.concat({"plain": plain, "weighted": self._scores(moved)}, names=["error"])
+
+    @property
+    def n_origins(self) -> int:
+        """The dates from which all models forecast."""
+        return int(self.forecasts.index.get_level_values("origin").nunique())
+
+    def __repr__(self) -> str:
+        heading = f"{self.title}: {self.n_origins} origins, against {self.reference!r}"
+        return f"{heading}\n{self.scores.round(3).to_string()}"
+
+
+def check_names(names: list[Any], reference: Any) -> None:
+    """Refuse names that would collide in the table of forecasts, or an unknown reference."""
+    texts = list(map(str, names))
+    if not texts or len({*texts, "actual", *BASELINES}) < len(texts) + 1 + len(BASELINES):
+        raise ValueError(
+            f"Give at least one model, under distinct names other than 'actual' and {BASELINES}, "
+            f"which are always included; got {texts}."
+        )
+    if reference is not None and str(reference) not in (*texts, *BASELINES):
+        raise ValueError(f"reference={reference!r} is not among {[*texts, *BASELINES]}.")

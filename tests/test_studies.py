@@ -1,0 +1,131 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.pipeline import make_pipeline
+
+import slopecast as sc
+from slopecast import studies
+from slopecast.plotting import ComparisonDisplay
+from slopecast.studies._significance import resampled_totals
+from slopecast.studies._variants import thinned
+from slopecast.windows._table import read_table
+
+TARGET = "displacement_mm"
+LINE = LinearRegression()
+
+
+def test_diebold_mariano_matches_a_newey_west_regression():
+    loss, other = np.random.default_rng(0).gamma(2, size=(2, 60))
+    fit = sm.OLS(loss - other, np.ones(60)).fit(cov_type="HAC", cov_kwds={"maxlags": 2 + 4})
+    statistic, p_value = studies.diebold_mariano(loss, other, horizon=3)
+    assert statistic == pytest.approx(fit.tvalues[0] * np.sqrt((60 + 1 - 6 + 6 / 60) / 60))
+    assert studies.diebold_mariano(other, loss, 3) == pytest.approx((-statistic, p_value))
+    assert studies.diebold_mariano(loss, loss) == (0, 1)
+
+
+def test_equal_forecasts_with_overlapping_errors_rarely_differ():
+    rng, p_values, covered = np.random.default_rng(0), [], []
+    for _ in range(300):
+        losses = pd.DataFrame(rng.normal(size=(203, 2))).rolling(4).sum().dropna().to_numpy() ** 2
+        p_values.append(studies.diebold_mariano(*losses.T, horizon=4)[1])
+        ratios = np.divide(*resampled_totals(losses, 4).T)
+        covered.append(np.quantile(ratios, 0.025) < 1 < np.quantile(ratios, 0.975))
+    assert 0.02 < np.mean(np.less(p_values, 0.05)) < 0.1
+    assert 0.88 < np.mean(covered) < 0.98
+
+
+def driven(lag=1, n=400, seed=0):
+    """The piezometer `lag` steps ago drives the slope, and rain does not."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"rain": rng.gamma(1, size=n), "piezometer": rng.normal(size=n)})
+    speed = table["piezometer"].shift(lag, fill_value=0) + 0.3 * rng.normal(size=n)
+    return table.assign(x=speed.cumsum()).set_axis(pd.date_range("2020-01-01", periods=n))
+
+
+def test_models_share_origins_and_are_scored_as_in_a_backtest(panel):
+    panel.loc[[130, 151], TARGET] = np.nan
+    models = {"ridge": Ridge(), "default": sc.SlopeForecaster("any", horizon=9)}
+    options = {"history": 6, "horizon": 2, "station": "station"}
+    study = studies.compare_models(models, panel, TARGET, reference="drift", n_splits=2, **options)
+    alone = sc.score_backtest(sc.backtest(Ridge(), panel, TARGET, cv=2, **options))
+    assert list(study.scores.index) == ["ridge", "default", "no_change", "drift"]
+    assert_allclose(study.scores.drop("default")[["rmse", "mae"]], alone[["rmse", "mae"]])
+    assert study.scores.loc["drift", "ratio":].tolist() == [1, 1, 1, 1]
+    assert "against 'drift'" in repr(study)
+
+
+def test_subsurface_data_help_only_if_they_drive_the_slope():
+    real, idle = (
+        studies.compare_subsurface_data(LINE, driven(), "x", subsurface=name, history=2).scores
+        for name in ("piezometer", "rain")
+    )
+    assert real.loc["with subsurface", "low"] < 0.3 / 1.04 < real.loc["with subsurface", "high"]
+    assert real.loc["with subsurface", "p_value"] < 1e-6
+    assert idle.loc["with subsurface", "ratio"] > 0.99
+
+
+def test_windows_must_reach_the_lag():
+    ratio = studies.compare_window_lengths(LINE, driven(6), "x", lengths=[2, 5, 6]).scores["ratio"]
+    assert ratio["6 steps"] < 0.4 < 0.95 < ratio["5 steps"]
+
+
+def test_thinning_by_hand():
+    table = pd.DataFrame({"x": np.arange(8.0), "rain": [1, 2, 3, 4, np.nan, 6, 7, 8]}, range(1, 9))
+    readings = read_table(table, "x", triggers=None, time=None, station=None)
+    kept = thinned(readings, 2, ["rain"]).table().droplevel(1)
+    assert_array_equal(kept.reset_index(), [[2, 1, 3], [4, 3, 7], [6, 5, np.nan], [8, 7, 15]])
+
+
+def test_sparser_readings_lose_a_fast_driver_at_the_same_lead():
+    study = studies.compare_sampling_steps(LINE, driven(4, 1200), "x", every=[1, 4], history=4)
+    index = study.forecasts.index.to_frame()
+    assert set((index["date"] - index["origin"]).dt.days) == {4}
+    assert study.scores.loc["every 4", "low"] > 2
+
+
+def test_decompositions(table):
+    study = studies.compare_decompositions(Ridge(), table, TARGET, history=8, n_splits=2)
+    model = make_pipeline(sc.VMDDecomposer(), sc.ComponentSumRegressor(Ridge()))
+    alone = sc.backtest(model, table, TARGET, history=8, cv=2)
+    assert_allclose(study.forecasts["VMD"], alone["forecast"])
+
+
+def test_weighted_training_wins_only_on_weighted_error():
+    table = pd.DataFrame({"x": np.random.default_rng(0).gamma(0.5, size=600).cumsum()})
+    model = make_pipeline(sc.LaggedWindow(2), LINE)
+    study = studies.compare_error_weights(model, table, "x", history=4)
+    ratio = study.scores["ratio"].xs("weighted training", level="model")
+    assert ratio["weighted"] < 0.9 < 1.1 < ratio["plain"]
+    ax = ComparisonDisplay.from_comparison(study, ax=Figure().subplots()).ax_
+    assert_allclose(ax.collections[1].get_offsets()[:, 0], study.scores["ratio"])
+    with pytest.raises(ValueError, match="takes no sample_weight"):
+        studies.compare_error_weights(sc.DriftRegressor(), table, "x")
+
+
+def test_neighbours_help_a_station_that_follows_them_and_late_ones_wait():
+    lead = driven()["x"]
+    parts = {"a": lead, "b": lead.shift(1), "late": lead.shift(1)[300:], "new": lead[-3:]}
+    table = pd.concat(parts, names=["station"]).to_frame("x")
+    study = studies.compare_station_pooling(
+        LINE, table, "x", station="station", history=3, n_jobs=2
+    )
+    assert study.scores.loc["with neighbours", "high"] < 0.98
+    assert study.forecasts.groupby("station").size().to_dict().keys() == {"a", "b", "late"}
+
+
+@pytest.mark.parametrize(
+    ("study", "options", "message"),
+    [
+        (studies.compare_sampling_steps, {"every": [1, 4], "horizon": 6}, "multiple of each"),
+        (studies.compare_sampling_steps, {"every": [1, 200]}, "too short|Cannot make"),
+        (studies.compare_subsurface_data, {"subsurface": ["well"]}, "triggers are"),
+        (studies.compare_decompositions, {"decomposers": {"drift": None}}, "distinct names"),
+    ],
+)
+def test_bad_questions(study, options, message):
+    with pytest.raises(ValueError, match=message):
+        study(LINE, driven(), "x", **options)
