@@ -2,8 +2,7 @@
 
 import pandas as pd
 import torch
-from skorch import NeuralNetRegressor
-from stock import StockLSTM
+from stock import StockLSTM, stock_net
 from timing import race
 
 from slopecast import LSTMRegressor, make_windows
@@ -19,10 +18,7 @@ def compare(units: int) -> dict[str, float]:
     """Return our time for an epoch, and how many times as long the others take."""
 
     def stock() -> None:
-        module = StockLSTM(2, units, units)
-        options = {"batch_size": -1, "train_split": None, "verbose": 0, "lr": 0.005}
-        net = NeuralNetRegressor(module, optimizer=torch.optim.Adam, max_epochs=EPOCHS, **options)
-        net.fit(inputs, labels)
+        stock_net(StockLSTM(2, units, units), EPOCHS, 0.005).fit(inputs, labels)
 
     def bare() -> None:
         module = StockLSTM(2, units, units)

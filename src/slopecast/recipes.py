@@ -61,8 +61,9 @@ def make_ssa_lstm(
     """Return a two-layer LSTM over four lags, tuned on RMSE over the paper's ranges.
 
     The ranges are 1 to 100 units in each layer, 1 to 500 epochs, and a learning rate from 0.001
-    to 0.01. Candidates are scored on the newest fifth of the training dates unless `cv` is given.
-    The parameters are those of `SSASearchCV`.
+    to 0.01. Candidates are scored on the newest fifth of the training dates unless `cv` is given,
+    a generation at a time, and hopeless ones stop early. The parameters are those of
+    `SSASearchCV`.
     """
     search = SSASearchCV(
         LSTMRegressor(random_state=random_state),
@@ -74,6 +75,8 @@ def make_ssa_lstm(
         },
         n_sparrows=n_sparrows,
         n_generations=n_generations,
+        resource="max_epochs",
+        batch_size=n_sparrows,
         scoring="neg_root_mean_squared_error",
         cv=ForecastSplit(1, test_size=0.2) if cv is None else cv,
         n_jobs=n_jobs,

@@ -142,19 +142,20 @@ class Learner(RegressorMixin, BaseEstimator):
         return -abs(self.x - 0.3) - 1 / self.epochs - max(self.epochs - self.overfits_after, 0)
 
 
-@pytest.mark.parametrize(("overfits_after", "saving"), [(np.inf, 1.5), (25, 1)])
-def test_a_resource_stops_hopeless_candidates(overfits_after, saving):
-    space = {"x": uniform(), "epochs": randint(10, 501)}
-    whole, staged = (
-        search(space, Learner(overfits_after=overfits_after), n_generations=3, resource=resource)
-        for resource in (None, "epochs")
+@pytest.mark.parametrize("overfits_after", [np.inf, 40])
+def test_a_resource_stops_hopeless_candidates(overfits_after):
+    learner, space = (
+        Learner(overfits_after=overfits_after),
+        {"x": uniform(), "epochs": randint(10, 501)},
     )
-    spent = [fitted.cv_results_["param_epochs"] for fitted in (whole, staged)]
-    assert saving * spent[1].sum() < spent[0].sum()
-    assert 10 <= spent[1].min() <= spent[1].max() <= min(500, 3 * overfits_after)
-    assert staged.best_score_ == staged.convergence_[-1] > whole.best_score_ - 0.02
-    assert staged.best_score_ == Learner(
-        overfits_after=overfits_after, **staged.best_params_
-    ).score(X, y)
+    fitted = search(space, learner, n_generations=3, resource="epochs")
+    x, epochs = (np.array(fitted.cv_results_[f"param_{name}"]) for name in space)
+    # The stages are at 28, 64 and 173 epochs. One that got worse at 64 goes no further.
+    assert epochs[np.abs(x - 0.3) > 0.25].max() == 28
+    assert epochs.max() > 173 if overfits_after > 500 else epochs.max() == 64
+    assert epochs.min() >= 10
+    assert fitted.best_params_["x"] == pytest.approx(0.3, abs=0.02)
+    assert fitted.best_score_ == fitted.convergence_[-1]
+    assert fitted.best_score_ == learner.set_params(**fitted.best_params_).score(X, y)
     with pytest.raises(ValueError, match="resource='epoch' is not among"):
-        search(space, Learner(), resource="epoch")
+        search(space, learner, resource="epoch")

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,10 +7,12 @@ import torch
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 from torch import nn
+from torch.utils.data import TensorDataset
 
 import slopecast as sc
 from slopecast.neural._fast_lstm import FastLSTM
 from slopecast.neural._modules import ACTIVATIONS, CausalConvolution
+from slopecast.neural._training import Progress, train
 
 NETWORKS = [
     sc.RNNRegressor,
@@ -94,3 +98,32 @@ def test_attention_is_a_softmax_over_steps():
     assert output == pytest.approx(
         softmax(scores) @ states @ w["head.weight"][0] + w["head.bias"][0], abs=1e-6
     )
+
+
+@pytest.mark.parametrize("clip_norm", [None, 0.05])
+def test_training_matches_a_plain_torch_loop(clip_norm):
+    x, y = torch.arange(120.0).reshape(10, 4, 3).sin(), torch.arange(10.0).cos()[:, None]
+    ours = sc.LSTMRegressor(5)._build_module(4, 3, 1)
+    # In double precision the module runs torch's own layer.
+    plain, progress = deepcopy(ours).double(), Progress(patience=1, goal=0)
+    settings = {"learning_rate": 0.01, "weight_decay": 0.1, "clip_norm": clip_norm}
+    data = TensorDataset(x, torch.cat([y, torch.ones(10, 1)], dim=1))
+    train(
+        ours,
+        data,
+        None,
+        progress,
+        max_epochs=20,
+        batch_size=None,
+        huber_delta=None,
+        device="cpu",
+        **settings,
+    )
+    optimizer, losses = torch.optim.AdamW(plain.parameters(), 0.01, weight_decay=0.1), []
+    for _ in range(20):
+        optimizer.zero_grad()
+        losses.append(nn.functional.mse_loss(plain(x.double()), y.double()))
+        losses[-1].backward()
+        nn.utils.clip_grad_norm_(plain.parameters(), clip_norm or np.inf)
+        optimizer.step()
+    assert_allclose(progress.losses, [loss.item() for loss in losses], 1e-4)

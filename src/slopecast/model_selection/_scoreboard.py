@@ -10,7 +10,7 @@ from slopecast.model_selection._space import SearchSpace
 
 # The quantiles of the resource at which a candidate is judged, and the share that goes on.
 _STAGES = (1 / 27, 1 / 9, 1 / 3, 1.0)
-_PROMISING = 1 / 3
+_PROMISING = 1 / 4
 
 
 class Scoreboard:

@@ -40,7 +40,7 @@ class SSASearchCV(PopulationSearchCV):
     resource : str, optional
         A searched parameter that sets the cost of a fit, such as "max_epochs". A candidate is
         then first fitted with at most the 1/27, 1/9 and 1/3 quantiles of it, and dropped once it
-        gets worse or falls outside the best third so far. Each of these fits is a row of
+        gets worse or falls outside the best quarter so far. Each of these fits is a row of
         `cv_results_`, and may win.
     cv : int, splitter or iterable, optional
         A number means `ForecastSplit`; the default is 3.

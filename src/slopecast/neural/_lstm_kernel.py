@@ -1,12 +1,14 @@
-"""One step of an LSTM's gates, and its gradient, compiled. Arrays are flat and float32.
+"""An LSTM layer and its gradient, compiled, in float32.
 
-`gates` is (4, n), in torch's order: input, forget, candidate, output.
+Arrays run (step, feature, row), which makes each gate one flat block. The gates are in torch's
+order: input, forget, candidate, output. `weights` multiplies what a step `reads`: its input, a 1
+for the bias, and the last hidden state, which is zero, and left out, at the first step.
 """
 
 import numpy as np
 
 from slopecast._typing import Floats
-from slopecast.signal._compile import compiled, inlined
+from slopecast.signal._compile import compiled_exactly, inlined
 
 _F = np.float32
 
@@ -24,14 +26,14 @@ def _tanh(x: np.float32) -> np.float32:
     return _F(2) * p * q / (p * p + q * q)
 
 
-@compiled
+@compiled_exactly
 def _sigmoids(values: Floats) -> None:
     for j in range(len(values)):
         values[j] = _F(0.5) + _F(0.5) * _tanh(_F(0.5) * values[j])
 
 
-@compiled
-def step(gates: Floats, before: Floats, cell: Floats, hidden: Floats) -> None:
+@compiled_exactly
+def _step(gates: Floats, before: Floats, cell: Floats, hidden: Floats) -> None:
     """Squash `gates` in place, and fill `cell` and `hidden` from the cell `before`."""
     write, keep, new, show = gates[0], gates[1], gates[2], gates[3]
     for gate in (write, keep, show):
@@ -43,8 +45,8 @@ def step(gates: Floats, before: Floats, cell: Floats, hidden: Floats) -> None:
         hidden[j] = show[j] * _tanh(cell[j])
 
 
-@compiled
-def step_back(
+@compiled_exactly
+def _step_back(
     gates: Floats, before: Floats, cell: Floats, d_hidden: Floats, d_cell: Floats, d_gates: Floats
 ) -> None:
     """Fill `d_gates`, and move the cell's gradient `d_cell` one step back."""
@@ -61,3 +63,43 @@ def step_back(
     for j in range(len(cell)):
         d_keep[j] = d_cell[j] * before[j] * keep[j] * (one - keep[j])
         d_cell[j] *= keep[j]
+
+
+@compiled_exactly
+def forward(weights: Floats, reads: Floats, gates: Floats, cells: Floats) -> None:
+    """Fill `gates`, and `cells` and the hidden part of `reads` from the second step on."""
+    given = reads.shape[1] - gates.shape[1] // 4
+    for t in range(len(gates)):
+        width = reads.shape[1] if t else given
+        np.dot(np.ascontiguousarray(weights[:, :width]), reads[t][:width], gates[t])
+        _step(gates[t].reshape(4, -1), cells[t], cells[t + 1], reads[t + 1][given:].ravel())
+
+
+@compiled_exactly
+def backward(
+    weights: Floats, reads: Floats, gates: Floats, cells: Floats, d_outputs: Floats
+) -> tuple[Floats, Floats]:
+    """Return the gradients of `weights` and `reads`, given that of the hidden states."""
+    given = reads.shape[1] - gates.shape[1] // 4
+    d_weights, d_reads = np.zeros_like(weights), np.empty_like(reads)
+    d_gates, d_cell = np.empty_like(gates[0]), np.zeros_like(cells[0])
+    d_reads[-1] = 0
+    for t in range(len(gates) - 1, -1, -1):
+        width = reads.shape[1] if t else given
+        d_hidden, d_output = d_reads[t + 1][given:].ravel(), d_outputs[t].ravel()
+        for j in range(len(d_hidden)):
+            d_hidden[j] += d_output[j]
+        _step_back(
+            gates[t].reshape(4, -1),
+            cells[t],
+            cells[t + 1],
+            d_hidden,
+            d_cell,
+            d_gates.reshape(4, -1),
+        )
+        np.dot(np.ascontiguousarray(weights[:, :width]).T, d_gates, d_reads[t][:width])
+        change = np.dot(d_gates, reads[t][:width].T)
+        for gate in range(len(change)):
+            for j in range(width):
+                d_weights[gate, j] += change[gate, j]
+    return d_weights, d_reads

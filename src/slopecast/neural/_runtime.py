@@ -3,8 +3,10 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import nn
 
 from slopecast._typing import Floats
@@ -13,10 +15,15 @@ from slopecast._typing import Floats
 _TURN = threading.RLock()
 
 
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
 @contextmanager
 def fixed_threads(n_threads: int = 1) -> Iterator[None]:
-    """Fix torch's thread count, on which the order of its sums depends."""
-    with _TURN:
+    """Fix the thread count of torch and of BLAS, on which the order of their sums depends."""
+    with _TURN, _blas().limit(limits=n_threads):
         before = torch.get_num_threads()
         torch.set_num_threads(n_threads)
         try:

@@ -3,18 +3,30 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from math import isfinite
 from typing import Any
 
 import numpy as np
 import torch
 from skorch import NeuralNet
-from skorch.callbacks import Callback, GradientNormClipping
+from skorch.callbacks import Callback
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.adamw import adamw
 from torch.utils.data import TensorDataset
 
 from slopecast._typing import Floats
 from slopecast.neural._runtime import read_weights
+
+_ADAM = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "amsgrad": False,
+    "maximize": False,
+    "fused": True,
+}
 
 
 class _Batches:
@@ -48,7 +60,37 @@ class _WeightedLoss(nn.Module):
         return (loss * labels[:, -1:]).mean()
 
 
-class _QuietNet(NeuralNet):
+class _FusedAdamW:
+    """torch's AdamW without its `Optimizer` class, whose first use loads the whole compiler."""
+
+    def __init__(
+        self, groups: list[dict[str, Any]], lr: float, weight_decay: float, clip_norm: float | None
+    ) -> None:
+        self.parameters, self.clip_norm = list(groups[0]["params"]), clip_norm
+        self.moments = [[torch.zeros_like(p) for p in self.parameters] for _ in range(2)]
+        self.steps = [p.new_zeros(()) for p in self.parameters]
+        self.settings: dict[str, Any] = {"lr": lr, "weight_decay": weight_decay, **_ADAM}
+
+    def descend(self, loss: Tensor) -> None:
+        # The fused kernel reads raw memory, in the parameters' order.
+        gradients = [g.contiguous() for g in torch.autograd.grad(loss, self.parameters)]
+        with torch.no_grad():
+            if self.clip_norm:
+                share = (self.clip_norm / (nn.utils.get_total_norm(gradients) + 1e-6)).clamp(max=1)
+                gradients = [gradient * share for gradient in gradients]
+            means, squares = self.moments
+            adamw(self.parameters, gradients, means, squares, [], self.steps, **self.settings)
+
+
+class _LeanNet(NeuralNet):
+    def train_step(self, batch: tuple[Tensor, Tensor]) -> dict[str, Tensor]:
+        """Take a step without skorch's hooks and conversions; the batch is on the device."""
+        if not self.module_.training:
+            self.module_.train()
+        loss = self.criterion_(self.module_(batch[0]), batch[1])
+        self.optimizer_.descend(loss)
+        return {"loss": loss}
+
     def get_default_callbacks(self) -> list[Any]:
         """Drop skorch's timers and tables, which cost more than a small epoch."""
         return []
@@ -74,7 +116,7 @@ class Progress(Callback):
         for curve, kind in ((self.losses, "train_loss"), (self.validation_losses, "valid_loss")):
             if values := [batch[kind] for batch in batches if kind in batch]:
                 curve.append(sum(values) / len(values))
-        if not np.isfinite(self.losses[-1]):
+        if not isfinite(self.losses[-1]):
             raise ValueError("Training diverged. Lower learning_rate, or set clip_norm.")
         if self.validation_losses:
             stale = len(self.validation_losses) - 1 - np.argmin(self.validation_losses)
@@ -101,12 +143,10 @@ def train(
     device: str,
 ) -> None:
     """Train with Adam, leaving the losses and the weights in `progress`."""
-    net = _QuietNet(
+    net = _LeanNet(
         module,
         criterion=_WeightedLoss(huber_delta),
-        optimizer=torch.optim.AdamW,
-        optimizer__weight_decay=weight_decay,
-        optimizer__fused=True,
+        optimizer=partial(_FusedAdamW, weight_decay=weight_decay, clip_norm=clip_norm),
         lr=learning_rate,
         max_epochs=max_epochs,
         batch_size=batch_size or -1,
@@ -114,7 +154,7 @@ def train(
         iterator_valid=_Batches,
         iterator_valid__batch_size=-1,
         train_split=lambda dataset: (dataset, validation),
-        callbacks=[progress, *([GradientNormClipping(clip_norm)] if clip_norm else [])],
+        callbacks=[progress],
         device=device,
     )
     with suppress(_Finished):

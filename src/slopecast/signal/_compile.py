@@ -1,9 +1,11 @@
 """How kernels are compiled: once for all processes, and free of the interpreter's lock."""
 
-from typing import Any
-
 from numba import njit
 
-_ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-compiled = njit(cache=True, nogil=True, **_ARITHMETIC)
-inlined = njit(inline="always", **_ARITHMETIC)
+# Sums may be reordered, which lets them vectorise.
+compiled = njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+)
+# Reordered code rounds one way when fresh and another from the cache, and training magnifies that.
+compiled_exactly = njit(cache=True, nogil=True, error_model="numpy")
+inlined = njit(inline="always")

@@ -1,0 +1,44 @@
+"""The paper's whole method against the stock assembly: 50 candidates a component, both cores."""
+
+import argparse
+import time
+
+import pandas as pd
+from sklearn.metrics import root_mean_squared_error
+from stock import stock_method
+
+from slopecast import ForecastSplit, make_vmd_ssa_lstm, make_windows
+from slopecast.datasets import simulate_slope
+
+JOBS = 2
+
+
+def run(model, seed: int) -> dict[str, float]:
+    """Fit on four fifths of a simulated slope like the paper's, and forecast the rest."""
+    X, y = make_windows(simulate_slope(random_state=seed), "displacement_mm", history=52)
+    train, test = next(ForecastSplit(1, test_size=0.2).split(X))
+    start = time.perf_counter()
+    forecast = model.fit(X.iloc[train], y.iloc[train]).predict(X.iloc[test])
+    seconds = time.perf_counter() - start
+    return {"s": seconds, "rmse": root_mean_squared_error(y.iloc[test], forecast)}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(200, 206))
+    # Start the worker processes and load their libraries.
+    run(stock_method(4, JOBS, 0), 0)
+    run(make_vmd_ssa_lstm(4, 0, n_jobs=JOBS), 0)
+    rows = {}
+    for seed in parser.parse_args().seeds:
+        ours = run(make_vmd_ssa_lstm(n_jobs=JOBS, random_state=seed), seed)
+        stock = run(stock_method(50, JOBS, seed), seed)
+        rows[seed] = {
+            "ours, s": ours["s"],
+            "stock / ours": stock["s"] / ours["s"],
+            "our RMSE": ours["rmse"],
+            "stock RMSE": stock["rmse"],
+        }
+        print(seed, rows[seed], flush=True)
+    table = pd.DataFrame(rows).T
+    print(pd.concat([table, table.agg(["median", "mean"])]).round(2).to_string())
