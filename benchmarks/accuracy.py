@@ -5,7 +5,6 @@ folder, and the suite is in `accuracy` beside it.
 """
 
 import argparse
-import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -13,12 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from records import DATA
 from sklearn.base import clone
 
 import slopecast as sc
 from slopecast.forecaster._blend import site_candidates
 
-DATA = Path(os.environ.get("SLOPECAST_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 SUITE = DATA.parent / "accuracy"
 KEYS = {"time": "date", "station": "station"}
 SITE_PARTS = site_candidates(history=52, horizon=1)

@@ -1,17 +1,15 @@
 """False alarms, lead times and failure windows, beside the plain published methods."""
 
 import argparse
-import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from records import DATA
 from scipy.signal import lfilter
 
 from slopecast import assess_alerts, predict_failure_time, replay_alerts
 from slopecast.datasets import load_cleveland_corral
 
-DATA = Path(os.environ.get("SLOPECAST_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 NOISES = ("white", "autocorrelated", "heavy-tailed")
 WARNING, ALARM = np.tan(np.radians([80, 85]))
 

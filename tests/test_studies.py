@@ -54,7 +54,7 @@ def test_models_share_origins_and_are_scored_as_in_a_backtest(panel):
     alone = sc.score_backtest(sc.backtest(Ridge(), panel, TARGET, cv=2, **options))
     assert list(study.scores.index) == ["ridge", "default", "no_change", "drift"]
     assert_allclose(study.scores.drop("default")[["rmse", "mae"]], alone[["rmse", "mae"]])
-    assert study.scores.loc["drift", "ratio":].tolist() == [1, 1, 1, 1]
+    assert study.scores.loc["drift", "ratio":].tolist() == [1, 1, 1, 1, False]
     assert "against 'drift'" in repr(study)
 
 
@@ -64,7 +64,7 @@ def test_subsurface_data_help_only_if_they_drive_the_slope():
         for name in ("piezometer", "rain")
     )
     assert real.loc["with subsurface", "low"] < 0.3 / 1.04 < real.loc["with subsurface", "high"]
-    assert real.loc["with subsurface", "p_value"] < 1e-6
+    assert real.loc["with subsurface", "clear"]
     assert idle.loc["with subsurface", "ratio"] > 0.99
 
 

@@ -38,7 +38,8 @@ class ForecastStackingRegressor(WindowRegressor, BaseComposition):
     estimators : list of (str, regressor)
     final_estimator : regressor, optional
         Maps the members' forecasts to y, both divided by the size of y. By default an elastic net
-        with weights of at least 0 and no intercept. One clone is fitted for each step ahead.
+        with no intercept, whose weights are at least 0 and add up to at most 1. One clone is
+        fitted for each step ahead.
     cv : int, splitter or iterable, optional
         A number means `ForecastSplit`; the default is 4.
     n_jobs : int, optional
@@ -102,14 +103,20 @@ class ForecastStackingRegressor(WindowRegressor, BaseComposition):
         self._size = np.sqrt(np.mean(actual**2, axis=0))
         self._size[self._size == 0] = 1
         inputs = np.concatenate(forecasts) / self._size[:, None]
-        final = self.final_estimator
-        if final is None:
-            final = ElasticNet(0.01, fit_intercept=False, positive=True, max_iter=10_000)
         self.final_estimators_ = [
-            clone(final).fit(inputs[:, k], step) for k, step in enumerate((actual / self._size).T)
+            self._fit_final(inputs[:, k], step) for k, step in enumerate((actual / self._size).T)
         ]
         self.estimators_ = dict(zip(names, whole, strict=True))
         return self
+
+    def _fit_final(self, forecasts: Floats, actual: Floats) -> Any:
+        if self.final_estimator is not None:
+            return clone(self.final_estimator).fit(forecasts, actual)
+        net = ElasticNet(0.01, fit_intercept=False, positive=True, max_iter=10_000)
+        net.fit(forecasts, actual)
+        # Members that were tested after little training fall short; the refitted ones do not.
+        net.coef_ /= max(net.coef_.sum(), 1)
+        return net
 
     def _predict(self, values: Floats) -> Floats:
         inputs = _forecasts(list(self.estimators_.values()), self._named(values))

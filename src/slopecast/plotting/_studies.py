@@ -24,7 +24,7 @@ class ComparisonDisplay(Display):
 
     def _draw(self, ax: Any) -> None:
         study, scores = self.comparison, self.comparison.scores
-        rows, colours = np.arange(len(scores)), np.where(scores["p_value"] < 0.05, BLUE, GRAY)
+        rows, colours = np.arange(len(scores)), np.where(scores["clear"], BLUE, GRAY)
         ax.axvline(1, color="black", lw=0.8)
         ax.hlines(rows, scores["low"], scores["high"], colours, lw=2)
         ax.scatter(scores["ratio"], rows, c=colours, zorder=3)
@@ -39,6 +39,6 @@ class ComparisonDisplay(Display):
             )
         ax.set(
             title=f"{study.title}, {study.n_origins} origins",
-            xlabel=f"RMSE as a share of that of {study.reference!r} (95% interval; blue: p < 0.05)",
+            xlabel=f"RMSE as a share of that of {study.reference!r} (95% interval; blue if clear)",
             ylim=(len(scores) - 0.5, -0.5),
         )

@@ -81,6 +81,8 @@ class Comparison:
             "high": ratios.quantile((1 + _LEVEL) / 2, interpolation="higher"),
             "p_value": pd.Series([p_value for _, p_value in tests], rmse.index),
         }
+        apart = (scores["low"] > 1) | (scores["high"] < 1)
+        scores["clear"] = apart & (scores["p_value"] < 1 - _LEVEL)
         return pd.DataFrame(scores).rename_axis("model")
 
     @property
@@ -89,8 +91,9 @@ class Comparison:
 
         `rmse` and `mae` are in the target's units, and `relative_rmse` is a share of that of "no
         change". `ratio` is the RMSE as a share of the reference's; `low` and `high` bound it at
-        95% by a block bootstrap over origins, and `p_value` is from `diebold_mariano`. Each row is
-        tested alone: among many, some will look significant by chance.
+        95% by a block bootstrap over origins, and `p_value` is from `diebold_mariano`. The two
+        can disagree where a few surges make most of the error; a difference is `clear` if both
+        find it. Each row is tested alone: among many, some will look clear by chance.
         """
         moved = (self.forecasts["actual"] - self.forecasts["no_change"]).abs()
         plain = self._scores(pd.Series(1.0, moved.index))

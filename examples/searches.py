@@ -1,0 +1,79 @@
+"""Tune one Pipeline by seven kinds of search, on a simulated slope. Needs optuna.
+
+Searches from other libraries must be given `ForecastSplit`: their default trains on the future.
+"""
+
+import matplotlib.pyplot as plt
+import optuna
+import pandas as pd
+from scipy.stats import loguniform, randint
+from sklearn.base import clone
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.metrics import root_mean_squared_error
+from sklearn.model_selection import (
+    GridSearchCV,
+    HalvingRandomSearchCV,
+    RandomizedSearchCV,
+    cross_val_score,
+)
+from sklearn.pipeline import Pipeline
+
+import slopecast as sc
+from slopecast.datasets import simulate_slope
+
+X, y = sc.make_windows(simulate_slope(), "displacement_mm", history=16)
+train, test = next(sc.ForecastSplit(1, test_size=0.2).split(X))
+X_train, y_train = X.iloc[train], y.iloc[train]
+
+lstm = sc.LSTMRegressor(8, max_epochs=45, random_state=0)
+steps = [("split", sc.VMDDecomposer()), ("lags", sc.LaggedWindow())]
+model = Pipeline([*steps, ("sum", sc.ComponentSumRegressor(lstm))])
+LAGS, RATE = "lags__n_lags", "sum__estimator__learning_rate"
+space = {LAGS: randint(1, 9), RATE: loguniform(0.001, 0.03)}
+shared = {"cv": sc.ForecastSplit(1, test_size=0.25), "scoring": "neg_root_mean_squared_error"}
+seeded = {**shared, "random_state": 0}
+
+searches = {
+    "grid": GridSearchCV(model, {LAGS: [2, 4, 8], RATE: [0.003, 0.02]}, **shared),
+    "random": RandomizedSearchCV(model, space, n_iter=6, **seeded),
+    # Halve the epochs, not the rows: component labels need consecutive origins.
+    "halving": HalvingRandomSearchCV(
+        model,
+        space,
+        resource="sum__estimator__max_epochs",
+        min_resources=5,
+        max_resources=45,
+        **seeded,
+    ),
+    "sparrows": sc.SSASearchCV(model, space, n_sparrows=3, n_generations=1, **seeded),
+    "swarm": sc.PSOSearchCV(model, space, n_particles=3, n_generations=1, **seeded),
+    "genetic": sc.GASearchCV(model, space, population_size=3, n_generations=1, **seeded),
+}
+best = {name: search.fit(X_train, y_train).best_estimator_ for name, search in searches.items()}
+
+
+def objective(trial):
+    """Return a candidate's validation score."""
+    params = {
+        LAGS: trial.suggest_int(LAGS, 1, 8),
+        RATE: trial.suggest_float(RATE, 0.001, 0.03, log=True),
+    }
+    return cross_val_score(clone(model).set_params(**params), X_train, y_train, **shared).mean()
+
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+sampler = optuna.samplers.TPESampler(n_startup_trials=3, seed=0)
+study = optuna.create_study(direction="maximize", sampler=sampler)
+study.optimize(objective, n_trials=6)
+best["Bayesian"] = clone(model).set_params(**study.best_params).fit(X_train, y_train)
+best["drift, untuned"] = sc.DriftRegressor().fit(X_train, y_train)
+
+errors = pd.Series(
+    {
+        name: root_mean_squared_error(y.iloc[test], m.predict(X.iloc[test]))
+        for name, m in best.items()
+    }
+)
+print(errors.round(2).to_string())
+errors.plot.barh(xlabel="Test RMSE, mm (one seed, so differences are mostly noise)")
+plt.savefig("searches.png", bbox_inches="tight")
