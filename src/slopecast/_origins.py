@@ -15,7 +15,7 @@ _LEVELS = {"origin", "position", "label_end"}
 def as_numbers(times: pd.Index) -> Floats:
     """Return dates as microseconds since 1970, and elapsed times as they are."""
     if isinstance(times, pd.DatetimeIndex):
-        return np.asarray(times.values.astype("datetime64[us]").view(np.int64), dtype=float)
+        return np.asarray(times.as_unit("us").asi8, dtype=float)
     return np.asarray(times, dtype=float)
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -29,6 +30,8 @@ PRIOR_WEIGHTS = {PRETRAINED: 0.7, "damped_trend": 0.3}
 PRIOR_STRENGTH = 5.0
 LEAST_WEIGHT = 0.1
 _ACTIVITY_HISTORY = 64
+# The default's site models are small: a few dozen coefficients each.
+_MOST_TRAINING_ROWS = 10_000
 
 
 def site_candidates(history: int, horizon: int) -> dict[str, SiteMember]:
@@ -38,10 +41,11 @@ def site_candidates(history: int, horizon: int) -> dict[str, SiteMember]:
         LaggedWindow(4),
         ComponentSumRegressor(make_pipeline(StandardScaler(), Ridge(10))),
     )
+    member = partial(SiteMember, horizon=horizon, most_rows=_MOST_TRAINING_ROWS)
     return {
-        "damped_trend": SiteMember(DampedTrendRegressor(), 64, horizon),
-        "vmd": SiteMember(vmd, history, horizon),
-        "drift": SiteMember(DriftRegressor(), 5, horizon),
+        "damped_trend": member(DampedTrendRegressor(), 64),
+        "vmd": member(vmd, history),
+        "drift": member(DriftRegressor(), 5),
     }
 
 

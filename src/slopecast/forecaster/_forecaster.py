@@ -1,8 +1,10 @@
 """The short way from a monitoring table to a forecast."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,17 +18,15 @@ from slopecast._columns import as_list
 from slopecast._compat import StrOptions, fit_context
 from slopecast._constraints import COUNT, PROPER_SHARE, REGRESSOR
 from slopecast._origins import show_time
-from slopecast._typing import Floats, Integers
+from slopecast._typing import Flags, Floats
 from slopecast.exceptions import LookAheadWarning
 from slopecast.forecaster._blend import Blend, site_candidates
 from slopecast.forecaster._calibration import Calibration
-from slopecast.forecaster._members import REPLAYED_ORIGINS, NetworkMember, Scenario, SiteMember
+from slopecast.forecaster._members import REPLAYED_ORIGINS, NetworkMember, SiteMember
+from slopecast.forecaster._outlook import Outlook, Summary, conformal_bounds, fixed_bounds
 from slopecast.forecaster._scenario import read_scenario
 from slopecast.intervals._errors import (
     WEAK_PRIOR,
-    ErrorPool,
-    Forecast,
-    PastErrors,
     exceedance,
     laplace_half_width,
 )
@@ -47,6 +47,11 @@ def _sample_for_testing(rows: Rows) -> Rows:
     groups = [mine for _, mine in rows.by_station()]
     groups = groups[:: -(-len(groups) // _TESTED_STATIONS)]
     return rows[np.sort(np.concatenate([mine[-_TESTED_ROWS // len(groups) :] for mine in groups]))]
+
+
+def _cumulative(cutter: Cutter, rows: Rows, bounds: Floats) -> dict[str, Floats]:
+    last = cutter.read(rows, np.zeros(1, dtype=int))
+    return {name: last + bounds[:, k] for k, name in enumerate(("forecast", "lower", "upper"))}
 
 
 class SlopeForecaster(BaseEstimator):
@@ -81,6 +86,9 @@ class SlopeForecaster(BaseEstimator):
         them. The default model takes any scenario without this.
     n_splits : int, default=4
         Refits that collect out-of-sample errors.
+    n_jobs : int, optional
+        Processes for the periods of `backtest`, and for `predict` on many stations, which go in
+        batches of up to 512. The result does not depend on it.
 
     Attributes
     ----------
@@ -114,6 +122,7 @@ class SlopeForecaster(BaseEstimator):
         "neighbours": ["boolean"],
         "known_ahead": [str, "array-like"],
         "n_splits": [COUNT],
+        "n_jobs": [Integral, None],
     }
 
     def __init__(
@@ -131,6 +140,7 @@ class SlopeForecaster(BaseEstimator):
         neighbours: bool = True,
         known_ahead: Sequence[str] = (),
         n_splits: int = 4,
+        n_jobs: int | None = None,
     ) -> None:
         self.target = target
         self.horizon = horizon
@@ -144,6 +154,7 @@ class SlopeForecaster(BaseEstimator):
         self.neighbours = neighbours
         self.known_ahead = known_ahead
         self.n_splits = n_splits
+        self.n_jobs = n_jobs
 
     def _read(self, table: pd.DataFrame, triggers: Any, grid: Any = None) -> Readings:
         readings = read_table(
@@ -174,14 +185,14 @@ class SlopeForecaster(BaseEstimator):
         tested = _sample_for_testing(rows)
         actual = cutter.labels(tested, self.horizon)
 
-        self._blend = self._make_blend(cutter, rows, len(training))
-        forecast = self._blend.fit(cutter, training, tested, actual, self.n_splits)
+        blend = self._make_blend(cutter, rows, len(training))
+        forecast = blend.fit(cutter, training, tested, actual, self.n_splits)
         trust = NETWORK_PRIOR if self.estimator is None else WEAK_PRIOR
-        self._calibration = Calibration(list(readings.names), tested, forecast, actual, trust)
-        self._trained_until = int(rows.position[-1])
-        self.members_, self.weights_ = self._blend.table, self._blend.table["weight"]
+        calibration = Calibration(list(readings.names), tested, forecast, actual, trust)
+        self._outlook = Outlook(blend, calibration, self.horizon, int(rows.position[-1]))
+        self.members_, self.weights_ = blend.table, blend.table["weight"]
         if self.estimator is not None:
-            self.estimator_ = self._blend.sites["estimator"].fitted
+            self.estimator_ = blend.sites["estimator"].fitted
         return self
 
     def _make_blend(self, cutter: Cutter, rows: Rows, n_training: int) -> Blend:
@@ -200,51 +211,35 @@ class SlopeForecaster(BaseEstimator):
         member = SiteMember(self.estimator, history, self.horizon, known_ahead)
         return Blend(None, {"estimator": member})
 
-    def _newest(self, cutter: Cutter) -> tuple[Rows, Integers]:
+    def _newest(self, cutter: Cutter) -> tuple[Rows, Flags]:
         """Return the recent origins that the fit has not seen, and which is each station's last."""
-        rows, readings = self._origins(cutter), cutter.readings
+        rows, readings, trained = (
+            self._origins(cutter),
+            cutter.readings,
+            self._outlook.trained_until,
+        )
         newest = np.full(len(readings.values), rows.position[0] - 1)
         np.maximum.at(newest, rows.station, rows.position)
         if len(short := readings.names[newest < rows.position[0]]):
             message = f"No forecast for {list(short)}: under {MIN_READINGS} readings."
             warnings.warn(message, stacklevel=4)
-        if rows.position[-1] < self._trained_until and self._ends_early(readings):
-            ends = self._grid.times(np.array([rows.position[-1], self._trained_until]))
+        # Blank rows up to the present tell stations that fell silent from a table cut in the past.
+        if max(readings.starts + [values.shape[1] - 1 for values in readings.values]) < trained:
+            ends = self._grid.times(np.array([rows.position[-1], trained]))
             warnings.warn(
                 f"The table ends at {show_time(ends[0])}, but the model was fitted on readings up "
                 f"to {show_time(ends[1])}, so it has seen this future. Use backtest().",
                 LookAheadWarning,
                 stacklevel=4,
             )
-        first = np.minimum(newest, np.maximum(newest - REPLAYED_ORIGINS + 1, self._trained_until))
+        first = np.minimum(newest, np.maximum(newest - REPLAYED_ORIGINS + 1, trained))
         rows = rows[rows.position >= first[rows.station]]
-        live = np.flatnonzero(rows.position == newest[rows.station])
-        return rows, live[np.argsort(rows.station[live])]
-
-    def _ends_early(self, readings: Readings) -> bool:
-        """Tell a table cut in the past from one whose stations have only fallen silent."""
-        ends = readings.starts + [values.shape[1] - 1 for values in readings.values]
-        return bool(ends.max() < self._trained_until)
-
-    def _outlook(
-        self, cutter: Cutter, rows: Rows, asked: Integers, scenario: Scenario
-    ) -> tuple[Forecast, Iterator[ErrorPool]]:
-        """Forecast `rows[asked]`, and gather the errors that were known at each of them."""
-        forecasts = self._blend.forecast(cutter, rows, {})
-        errors = PastErrors.of(forecasts, cutter.labels(rows, self.horizon), rows.position)
-        unseen = rows.position >= self._trained_until
-        since_fit = {station: errors[mine[unseen[mine]]] for station, mine in rows.by_station()}
-        chosen = rows[asked]
-        forecast = self._blend.forecast(cutter, chosen, scenario) if scenario else forecasts[asked]
-        forecast, names = self._calibration.with_least_spread(forecast), list(cutter.readings.names)
-        keys = zip(chosen.station, chosen.position, forecast.activity, strict=True)
-        pool = self._calibration.pool
-        return forecast, (pool(names[s], since_fit[s], at, activity) for s, at, activity in keys)
+        rows = rows[np.argsort(rows.station, kind="stable")]
+        return rows, rows.position == newest[rows.station]
 
     def _live(
-        self, table: pd.DataFrame, scenario: Any
-    ) -> tuple[Cutter, Rows, Forecast, Iterator[ErrorPool]]:
-        check_is_fitted(self)
+        self, summary: Summary, table: pd.DataFrame, scenario: Any
+    ) -> tuple[Cutter, Rows, Floats]:
         readings = self._read(table, self.triggers_, self._grid)
         cutter = Cutter(readings, neighbours=self._use_neighbours)
         rows, live = self._newest(cutter)
@@ -252,10 +247,11 @@ class SlopeForecaster(BaseEstimator):
         given = {} if scenario is None else scenario
         coming = read_scenario(given, readings, rows[live], self.horizon, **keys)
         self._check_scenario(list(coming))
-        return cutter, rows[live], *self._outlook(cutter, rows, live, coming)
+        result = self._outlook.summarise(summary, cutter, rows, live, coming, self.n_jobs)
+        return cutter, rows[live], result
 
     def _check_scenario(self, names: list[Any]) -> None:
-        network, known_ahead = self._blend.network, as_list(self.known_ahead)
+        network, known_ahead = self._outlook.blend.network, as_list(self.known_ahead)
         heeded = [name for name in network.roles if name is not None] if network else known_ahead
         if ignored := [name for name in names if name not in heeded]:
             advice = "Narrow triggers=" if network else "Fit with known_ahead="
@@ -267,17 +263,12 @@ class SlopeForecaster(BaseEstimator):
                 f"The model was fitted with known_ahead, so give a scenario for {missing}."
             )
 
-    def _columns(
-        self, last: Floats, forecast: Forecast, pools: Iterator[ErrorPool]
-    ) -> dict[str, Floats]:
-        if self.interval == "laplace":
-            half_width = laplace_half_width(self._calibration.misses, self.level)
-            lower: Floats = forecast.point - half_width
-            upper: Floats = forecast.point + half_width
-        else:
-            radius: Floats = np.array([pool.radius(self.level) for pool in pools])
-            lower, upper = forecast.at(-radius), forecast.at(radius)
-        return {"forecast": last + forecast.point, "lower": last + lower, "upper": last + upper}
+    def _bounds(self) -> Summary:
+        if self.interval == "conformal":
+            return partial(conformal_bounds, self.level)
+        return partial(
+            fixed_bounds, laplace_half_width(self._outlook.calibration.misses, self.level)
+        )
 
     def predict(
         self, table: pd.DataFrame, scenario: Mapping[str, Any] | pd.DataFrame | None = None
@@ -299,9 +290,9 @@ class SlopeForecaster(BaseEstimator):
             and `upper`. A stale station has an old `origin`. One with under four readings is left
             out, with a warning.
         """
-        cutter, rows, forecast, pools = self._live(table, scenario)
-        columns = self._columns(cutter.read(rows, np.zeros(1, dtype=int)), forecast, pools)
-        return cutter.long_table(rows, self.horizon, **columns)
+        check_is_fitted(self)
+        cutter, rows, bounds = self._live(self._bounds(), table, scenario)
+        return cutter.long_table(rows, self.horizon, **_cumulative(cutter, rows, bounds))
 
     def predict_exceedance(
         self,
@@ -317,8 +308,9 @@ class SlopeForecaster(BaseEstimator):
         The result has `station`, `origin`, `date` (the horizon's end) and `probability`. It rests
         on a few hundred past errors at most, so values near 0 or 1 mean "beyond the evidence".
         """
-        cutter, rows, forecast, pools = self._live(table, scenario)
-        chances = exceedance(forecast, pools, limit, direction)
+        check_is_fitted(self)
+        chance = partial(exceedance, limit=limit, direction=direction)
+        cutter, rows, chances = self._live(chance, table, scenario)
         result = cutter.long_table(rows, self.horizon, probability=chances[:, None])
         return result[result.pop("ahead") == self.horizon].reset_index(drop=True)
 
@@ -329,13 +321,11 @@ class SlopeForecaster(BaseEstimator):
         test_size: float | None = None,
         *,
         test_starts: Any = None,
-        n_jobs: int | None = None,
     ) -> pd.DataFrame:
         """Replay `table`: refit a clone at the start of each test period, and forecast through it.
 
-        `n_splits`, `test_size` and `test_starts` are as in `ForecastSplit`, and `n_jobs` periods
-        run at once. The result has the columns of `slopecast.backtest`, with `lower` and `upper`,
-        for every step that was read.
+        `n_splits`, `test_size` and `test_starts` are as in `ForecastSplit`. The result has the
+        columns of `slopecast.backtest`, with `lower` and `upper`, for every step that was read.
         """
         self._validate_params()
         readings = self._read(table, self.triggers)
@@ -343,7 +333,7 @@ class SlopeForecaster(BaseEstimator):
         rows = self._origins(whole)
         splitter = ForecastSplit(n_splits, test_size=test_size, test_starts=test_starts)
         splits = splitter.split(pd.DataFrame(index=whole.index(rows, 1)))
-        folds = Parallel(n_jobs)(
+        folds = Parallel(self.n_jobs)(
             delayed(clone(self)._replay)(readings, rows[test], fold)
             for fold, (_, test) in enumerate(splits)
         )
@@ -352,9 +342,12 @@ class SlopeForecaster(BaseEstimator):
     def _replay(self, readings: Readings, tested: Rows, fold: int) -> pd.DataFrame:
         self._fit(readings.until(int(tested.position[0])))
         cutter = Cutter(readings.with_triggers(self.triggers_), neighbours=self._use_neighbours)
-        outlook = self._outlook(cutter, tested, np.arange(len(tested)), {})
-        last = cutter.read(tested, np.zeros(1, dtype=int))
-        return backtest_table(cutter, tested, self.horizon, fold, **self._columns(last, *outlook))
+        bounds = self._outlook.summarise(
+            self._bounds(), cutter, tested, np.ones(len(tested), bool), {}
+        )
+        return backtest_table(
+            cutter, tested, self.horizon, fold, **_cumulative(cutter, tested, bounds)
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -22,6 +22,8 @@ Scenario = dict[Any, Floats]
 REPLAYED_ORIGINS = 96
 _BLOCK_WINDOWS = 32
 _MAX_TRAINING_CELLS = 20_000_000
+# A sample takes fewer stations before it takes fewer rows than this from each.
+_STATION_ROWS = 1000
 
 
 class NetworkMember:
@@ -88,14 +90,20 @@ class SiteMember:
     """A scikit-learn regressor that trains on the site's windows."""
 
     def __init__(
-        self, estimator: Any, history: int, horizon: int, known_ahead: Sequence[Any] = ()
+        self,
+        estimator: Any,
+        history: int,
+        horizon: int,
+        known_ahead: Sequence[Any] = (),
+        most_rows: int | None = None,
     ) -> None:
         self.estimator, self.history, self.horizon = estimator, history, horizon
-        self.known_ahead = list(known_ahead)
+        self.known_ahead, self.most_rows = list(known_ahead), most_rows
 
     def fit(self, cutter: Cutter, rows: Rows) -> Self:
-        """Train on the newest of `rows` that fit in memory; all must have their labels."""
-        rows = rows[-max(_MAX_TRAINING_CELLS // (self.history * len(cutter.channels)), 1000) :]
+        """Train on `rows`, or on a sample of them that fits in memory; all must have labels."""
+        room = max(_MAX_TRAINING_CELLS // (self.history * len(cutter.channels)), _STATION_ROWS)
+        rows = rows.sample(min(room, self.most_rows or room), _STATION_ROWS)
         X = cutter.frame(rows, self.history, self.horizon, self.known_ahead)
         # A sensor that is not installed yet, or not at this station, reads as its usual value.
         values = X.to_numpy()

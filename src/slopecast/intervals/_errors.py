@@ -103,13 +103,16 @@ class ErrorPool:
 
     def radius(self, level: float) -> Floats:
         """Return, for each step ahead, the size of error that a share `level` stays within."""
-        sizes = np.abs(self.paths)
-        order = np.argsort(sizes, axis=0)
-        sizes = np.take_along_axis(sizes, order, axis=0)
-        total = np.cumsum(self.weights[order] * ~np.isnan(sizes), axis=0)
+        # Unknown errors become -1, since one NaN makes the sort several times slower.
+        sizes = np.fmax(np.abs(self.paths.T, order="C"), -1)
+        order, steps = sizes.argsort(), np.arange(len(sizes))
+        total = (
+            (self.weights * (sizes >= 0)).take(order + sizes.shape[1] * steps[:, None]).cumsum(1)
+        )
         # The coming error counts as one more, of unknown size.
-        wanted = np.minimum(level * (total[-1] + 1), total[-1] * (1 - (1 - level) / 4))
-        return np.asarray(sizes[(total >= wanted).argmax(axis=0), np.arange(sizes.shape[1])])
+        known = total[:, -1:]
+        wanted = np.minimum(level * (known + 1), known * (1 - (1 - level) / 4))
+        return np.asarray(sizes[steps, order[steps, (total >= wanted).argmax(axis=1)]])
 
 
 def exceedance(

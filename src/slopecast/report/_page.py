@@ -35,6 +35,8 @@ def _picture(analysis: Analysis, name: Any, own: dict[str, Any]) -> str:
     """Draw a station's panels as SVG, whose text the browser sets in any script."""
     buffer = io.BytesIO()
     style: Any = {**STYLE, "svg.fonttype": "none", "font.size": 9, "font.family": "sans-serif"}
+    # Placing a title by itself would lay out every tick once more.
+    style["axes.titley"] = 1.0
     with mpl.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(10.5, 5.4))

@@ -19,8 +19,8 @@ def bridge_gaps(values: Floats) -> Floats:
 
 def running_mean(values: Floats) -> Floats:
     """Return the mean of the readings so far, NaN before the first."""
-    count = np.cumsum(~np.isnan(values))
-    return np.nancumsum(values) / np.where(count > 0, count, np.nan)
+    count = np.cumsum(~np.isnan(values), axis=-1)
+    return np.nancumsum(values, axis=-1) / np.where(count > 0, count, np.nan)
 
 
 def project_gaps(values: Floats) -> Floats:

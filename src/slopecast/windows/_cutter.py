@@ -16,6 +16,8 @@ from slopecast.signal._gaps import bridge_gaps, project_gaps, running_mean
 from slopecast.signal._panel import neighbour_movement
 from slopecast.windows._table import Readings
 
+_PADDED_AT_ONCE = 1024
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -37,6 +39,16 @@ class Rows:
         stations, firsts = np.unique(self.station[order], return_index=True)
         return list(zip(stations.tolist(), np.split(order, firsts[1:]), strict=True))
 
+    def sample(self, most: int, per_station: int) -> "Rows":
+        """Keep `most` rows or fewer: the newest, of as many stations as can have `per_station`."""
+        if len(self) <= most:
+            return self
+        counts = np.bincount(self.station)
+        stations, wanted = np.flatnonzero(counts), most // min(counts.max(), per_station, most)
+        kept = np.zeros(len(counts), dtype=bool)
+        kept[stations[np.linspace(0, len(stations) - 1, wanted).astype(int)]] = True
+        return self[kept[self.station]][-most:]
+
     def __getitem__(self, chosen: Any) -> "Rows":
         return Rows(self.station[chosen], self.position[chosen])
 
@@ -57,21 +69,25 @@ class Cutter:
         self._raw = np.concatenate(readings.values, axis=1)
 
     @cached_property
+    def _others(self) -> list[Floats]:
+        return neighbour_movement((s[0] for s in self.readings.values), self.readings.starts)
+
+    @cached_property
     def _filled(self) -> Floats:
         stations = self.readings.values
         filled = np.hstack([[bridge_gaps(s[0]), *map(project_gaps, s[1:])] for s in stations])
-        if not self.neighbours:
-            return filled
-        station = np.repeat(np.arange(len(stations)), self._lengths)
-        step = np.arange(len(station)) + (self.readings.starts - self._offsets)[station]
-        step -= step.min()
-        panel = np.full((len(stations), step.max() + 1), np.nan)
-        panel[station, step] = self._raw[0]
-        return np.vstack([filled, neighbour_movement(panel)[station, step]])
+        return np.vstack([filled, np.concatenate(self._others)]) if self.neighbours else filled
 
     @cached_property
     def _means_so_far(self) -> Floats:
-        return np.hstack([[running_mean(row) for row in s] for s in self.readings.values])
+        return np.hstack([running_mean(station[1:]) for station in self.readings.values])
+
+    def of_stations(self, numbers: Integers) -> "Cutter":
+        """Keep these stations; their neighbours are still the whole site."""
+        part = Cutter(self.readings.of_stations(numbers), neighbours=self.neighbours)
+        if self.neighbours:
+            part._others = [self._others[k] for k in numbers]
+        return part
 
     def origins(self, min_readings: int) -> Rows:
         """Return every step with a reading of the target, from each station's `min_readings`-th."""
@@ -98,19 +114,29 @@ class Cutter:
         """Return (row, channel, step). A trigger not yet read at the origin is NaN."""
         steps = self._steps(rows)
         cells = self._offsets[rows.station] + steps
-        padded = np.pad(self._filled, ((0, 0), (history - 1, 0)))
-        windows = sliding_window_view(padded, history, axis=1).swapaxes(0, 1)[cells]
-        n_sensors = len(self.readings.columns)
-        relative = [0, n_sensors] if self.neighbours else [0]
+        lead = max(history - 1 - cells.min(), 0)
+        source = (
+            np.pad(self._filled[:, : cells.max() + 1], ((0, 0), (lead, 0)))
+            if lead
+            else self._filled
+        )
+        windows = sliding_window_view(source, history, axis=1).swapaxes(0, 1)[
+            cells + lead - history + 1
+        ]
+        triggers = slice(1, len(self.readings.columns))
+        relative = [0, triggers.stop] if self.neighbours else [0]
         # A trigger's padding is its mean up to the origin; movement is padded as standing still.
-        for row in np.flatnonzero((steps < history - 1) | np.isnan(windows[:, :, 0]).any(axis=1)):
-            window, padding = windows[row], max(history - 1 - steps[row], 0)
-            window[relative, :padding] = window[relative, padding, None]
-            triggers = window[1:n_sensors]
-            triggers[:, :padding] = np.nan
-            np.copyto(triggers, self._means_so_far[1:, cells[row], None], where=np.isnan(triggers))
+        short = np.flatnonzero((steps < history - 1) | np.isnan(windows[:, :, 0]).any(axis=1))
+        for start in range(0, len(short), _PADDED_AT_ONCE):
+            block = short[start : start + _PADDED_AT_ONCE]
+            part, first = windows[block], np.maximum(history - 1 - steps[block], 0)
+            stand_in = part[np.arange(len(block)), :, first]
+            if triggers.stop > 1:
+                stand_in[:, triggers] = self._means_so_far[:, cells[block]].T
+            absent = np.isnan(part) | (np.arange(history) < first[:, None, None])
+            windows[block] = np.where(absent, stand_in[..., None], part)
         for channel in relative:
-            windows[:, channel] -= windows[:, channel, -1:]
+            windows[:, channel] -= windows[:, channel, -1:].copy()
         return windows
 
     def index(self, rows: Rows, horizon: int) -> pd.MultiIndex:

@@ -43,7 +43,8 @@ def _draw_channels(step: float, n: int, rng: Generator) -> Floats:
     levels = list(record.levels.values())
     triggers = [record.rain, *(levels[i] for i in rng.permutation(len(levels))[:N_LEVELS])]
     channels = np.zeros((4 + N_LEVELS, n))
-    channels[:3] = stations[0], bridge_gaps(stations[0]), neighbour_movement(stations)[0]
+    others = neighbour_movement(stations, np.zeros(len(stations), dtype=int))[0]
+    channels[:3] = stations[0], bridge_gaps(stations[0]), others
     for slot, values in enumerate(triggers, start=3):
         if values is not None:
             channels[slot] = bridge_gaps(project_gaps(values))
