@@ -1,9 +1,14 @@
-"""Project tasks. They run in the current environment, so torch is installed only once."""
+"""Project tasks. The usual ones run in the current environment, so torch is installed only once."""
+
+from pathlib import Path
 
 import nox
 
 nox.options.default_venv_backend = "none"
-nox.options.sessions = ["lint", "types", "tests"]
+nox.options.sessions = ["lint", "types", "docs", "tests"]
+
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}
+TORCH = "torch==2.13.0"
 
 
 @nox.session
@@ -20,14 +25,50 @@ def types(session: nox.Session) -> None:
 
 
 @nox.session
-def pretrain(session: nox.Session) -> None:
-    """Retrain the shipped network, seeded, on one core; a stopped run resumes."""
-    arguments = session.posargs or ["src/slopecast/neural/pretrained/weights.npz"]
-    module = "slopecast.neural.pretrained._training"
-    session.run("python", "-m", module, *arguments, env={"OMP_NUM_THREADS": "1"})
+def docs(session: nox.Session) -> None:
+    """Build the manual in build/docs; any warning fails."""
+    session.run("sphinx-build", "--quiet", "--fresh-env", "--fail-on-warning", "docs", "build/docs")
 
 
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests on all cores; arguments after -- go to pytest."""
-    session.run("pytest", "-q", "-n", "auto", *session.posargs, env={"OMP_NUM_THREADS": "1"})
+    session.run("pytest", "-q", "-n", "auto", *session.posargs, env=ONE_THREAD)
+
+
+@nox.session(venv_backend="venv")
+@nox.parametrize("source", ["wheel", "git"])
+def install(session: nox.Session, source: str) -> None:
+    """Install a built wheel, or the last commit by URL, and run the demo from another folder."""
+    folder = Path(session.create_tmp()).resolve()
+    session.install(TORCH)
+    if source == "wheel":
+        # The wheel is built from the source distribution, which checks that too.
+        session.install("build")
+        session.run("python", "-m", "build", "--outdir", folder, silent=True)
+        session.install(*folder.glob("*.whl"))
+    else:
+        session.install(f"git+{Path.cwd().as_uri()}")
+    session.chdir(folder)
+    session.run("slopecast", "demo")
+    if not Path("slopecast-demo/report.html").stat().st_size:
+        session.error("The demo wrote an empty report.")
+
+
+@nox.session(venv_backend="venv")
+def oldest(session: nox.Session) -> None:
+    """Run the tests with every dependency at its declared lower bound."""
+    project = nox.project.load_toml("pyproject.toml")["project"]
+    wanted = project["dependencies"] + [
+        r for rs in project["optional-dependencies"].values() for r in rs
+    ]
+    session.install(TORCH)
+    session.install("-e", ".[test]", *(r.replace(">=", "==") for r in wanted if ">=" in r))
+    tests(session)
+
+
+@nox.session
+def pretrain(session: nox.Session) -> None:
+    """Retrain the shipped network, seeded, on one core; a stopped run resumes."""
+    arguments = session.posargs or ["src/slopecast/neural/pretrained/weights.npz"]
+    session.run("python", "-m", "slopecast.neural.pretrained._training", *arguments, env=ONE_THREAD)

@@ -25,7 +25,7 @@ LAYERS = [
     {"_base"},
     {"_columns", "_constraints", "_lookahead"},
     {"_compat", "_layout", "_origins", "optimize", "signal"},
-    {"__version__", "_extras", "_typing", "exceptions"},
+    {"__version__", "_extras", "_parallel", "_typing", "exceptions"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 

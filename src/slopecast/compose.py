@@ -1,6 +1,7 @@
 """Forecast each component of the target on its own, and add the forecasts."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -8,7 +9,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from slopecast._base import WindowRegressor, for_each_step, keep_names
@@ -16,6 +16,7 @@ from slopecast._compat import fit_context, subset_fit_params
 from slopecast._constraints import REGRESSOR
 from slopecast._layout import COMPONENTS, Channel, channel_name, column_names
 from slopecast._origins import Origins
+from slopecast._parallel import run_all
 from slopecast._typing import Floats, Integers
 
 MIN_PAIRS = 5
@@ -90,8 +91,9 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         index = X.index[rows] if isinstance(X, pd.DataFrame) else None
         fit_params, values = subset_fit_params(X, fit_params, rows), values[rows]
         copy = clone if index is None else keep_names
-        fitted = Parallel(self.n_jobs)(
-            delayed(_fit_branch)(
+        fits = (
+            partial(
+                _fit_branch,
                 copy((self.per_component or {}).get(name, self.estimator)),
                 self._branch_rows(name, values, index),
                 self._branch_labels(name, shares[name], index),
@@ -99,7 +101,7 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
             )
             for name in shares
         )
-        self.estimators_ = dict(zip(shares, fitted, strict=True))
+        self.estimators_ = dict(zip(shares, run_all(fits, self.n_jobs), strict=True))
         return self
 
     def _components(self) -> dict[str, Channel]:

@@ -1,17 +1,18 @@
 """Stacking that keeps to the order of time."""
 
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import ElasticNet
-from sklearn.utils.parallel import Parallel, delayed
 
 from slopecast._base import WindowRegressor, for_each_step, keep_names
 from slopecast._compat import BaseComposition, fit_context, take_rows
 from slopecast._constraints import COUNT, REGRESSOR
 from slopecast._origins import Origins
+from slopecast._parallel import run_all
 from slopecast._typing import Floats, Integers
 from slopecast.model_selection._split import resolve_cv
 
@@ -91,11 +92,12 @@ class ForecastStackingRegressor(WindowRegressor, BaseComposition):
         rows, y = self._for_inner_fits(X, y, values, labels)
         copy = keep_names if Origins.of(X) else clone
         splits = list(resolve_cv(self.cv, 4).split(rows, y))
-        fitted = Parallel(self.n_jobs)(
-            delayed(_fit_member)(copy(member), rows, y, train)
+        fits = (
+            partial(_fit_member, copy(member), rows, y, train)
             for train in (*(train for train, _ in splits), np.arange(len(values)))
             for member in members
         )
+        fitted = run_all(fits, self.n_jobs)
         *folds, whole = (fitted[k : k + len(names)] for k in range(0, len(fitted), len(names)))
         tests = [test for _, test in splits]
         forecasts = [_forecasts(f, take_rows(rows, t)) for f, t in zip(folds, tests, strict=True)]

@@ -1,17 +1,17 @@
 """Empirical mode decomposition and its noise-assisted forms, through PyEMD."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from slopecast._constraints import COUNT, POSITIVE
 from slopecast._extras import require
+from slopecast._parallel import run_all
 from slopecast._typing import Floats, Seed
 from slopecast.decomposition._base import OUTPUT, Decomposer
 from slopecast.signal._smoothing import snap, standardise
@@ -98,11 +98,13 @@ class EMDDecomposer(Decomposer):
         # PyEMD's thresholds are absolute, and rounding errors would count as extrema.
         distinct, which = np.unique(snap(standardise(windows)), axis=0, return_inverse=True)
         height = max(_SIFTS_IN_A_TASK // self.n_trials, 1)
-        tasks = (distinct[start : start + height] for start in range(0, len(distinct), height))
-        pool = Parallel(self.n_jobs if len(distinct) > height else 1, return_as="generator")
+        starts = range(0, len(distinct), height)
+        tasks = [partial(self._sift_rows, distinct[start : start + height]) for start in starts]
         blocks = []
         with tqdm(total=len(distinct), unit="window", disable=not self.progress) as bar:
-            for block in pool(map(delayed(self._sift_rows), tasks)):
+            for block in run_all(
+                tasks, self.n_jobs if len(tasks) > 1 else 1, return_as="generator"
+            ):
                 blocks.append(block)
                 bar.update(len(block))
         functions = np.concatenate(blocks)[which, ::-1] * windows.std(axis=1)[:, None, None]

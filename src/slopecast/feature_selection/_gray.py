@@ -6,7 +6,7 @@ from slopecast._compat import StrOptions
 from slopecast._constraints import COUNT, POSITIVE, SHARE
 from slopecast._typing import Floats
 from slopecast.feature_selection._triggers import TriggerSelector
-from slopecast.signal._gray import mean_coefficient, min_max
+from slopecast.signal._gray import grade_scaled, min_max
 
 
 class GrayRelationalSelector(TriggerSelector):
@@ -47,18 +47,11 @@ class GrayRelationalSelector(TriggerSelector):
     def _lags_to_try(self, n_dates: int) -> int:
         return super()._lags_to_try(n_dates) if self.threshold == "auto" else 1
 
-    def _grade(self, channels: list[Floats], references: Floats) -> list[tuple[Floats, Floats]]:
+    def _grade(self, candidates: Floats, references: Floats) -> tuple[Floats, Floats]:
         scaled = min_max(references)
         # Mirroring a reference grades the inverse of every candidate.
         sides = [scaled, 1 - scaled] if self.threshold == "auto" else [scaled]
-        shifts = np.stack(sides, axis=1)[:, :, None]
-        candidates = [min_max(lags) for lags in channels]
-        distances = [np.abs(shifts[0] - lags) for lags in candidates]
-        extremes = min(d.min() for d in distances), max(d.max() for d in distances)
-        graded = []
-        for lags in candidates:
-            grades = np.array(
-                [mean_coefficient(np.abs(s - lags), *extremes, self.rho) for s in shifts]
-            )
-            graded.append((grades.max(axis=1), 1.0 - 2 * grades[0].argmax(axis=0)))
-        return graded
+        paired = np.stack(sides, axis=1).reshape(-1, scaled.shape[1])
+        grades = grade_scaled(paired, min_max(candidates), self.rho, len(sides))
+        grades = grades.reshape(len(scaled), len(sides), -1)
+        return grades.max(axis=1), 1.0 - 2 * grades[0].argmax(axis=0)

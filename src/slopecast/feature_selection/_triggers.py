@@ -65,20 +65,14 @@ class TriggerSelector(ColumnSubset):
         self.threshold = threshold
         self.n_lags = n_lags
 
-    def _grade(self, channels: list[Floats], references: Floats) -> list[tuple[Floats, Floats]]:
-        """Return each channel's grades as (reference, lag), and the first reference's signs."""
+    def _grade(self, candidates: Floats, references: Floats) -> tuple[Floats, Floats]:
+        """Return the grades as (reference, candidate), and the signs for the first reference."""
         if references.shape[1] < _FEWEST_ROWS:
             raise ValueError(f"Scoring needs {_FEWEST_ROWS} rows, not {references.shape[1]}.")
-        columns, references = (
-            snap(standardise(np.vstack(channels))).T,
-            snap(standardise(references)),
-        )
+        columns, references = snap(standardise(candidates)).T, snap(standardise(references))
         function = self.score_func
         score = SCORES[function] if isinstance(function, str) else partial(one_by_one, function)
-        signs = np.where(references[0] @ columns < 0, -1.0, 1.0)
-        ends = np.cumsum([len(lags) for lags in channels])[:-1]
-        grades = np.split(score(columns, references), ends, axis=1)
-        return list(zip(grades, np.split(signs, ends), strict=True))
+        return score(columns, references), np.where(references[0] @ columns < 0, -1.0, 1.0)
 
     def _lags_to_try(self, n_dates: int) -> int:
         return self.n_lags or (max(n_dates // _ROWS_PER_LAG, 1) if self.threshold == "auto" else 1)
@@ -91,8 +85,11 @@ class TriggerSelector(ColumnSubset):
         references = np.array(
             [np.roll(reference, int(s) * len(reference) // n_dates) for s in shifts]
         )
-        table = []
-        for grades, signs in self._grade(channels, references):
+        ends, table = np.cumsum([len(lags) for lags in channels])[:-1], []
+        by_channel = (
+            np.split(a, ends, axis=-1) for a in self._grade(np.vstack(channels), references)
+        )
+        for grades, signs in zip(*by_channel, strict=True):
             lag, best = grades[0].argmax(), grades[0].max()
             if self.threshold == "auto":
                 cut = np.quantile(grades[1:].max(axis=1), 0.95, method="higher")

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from slopecast._columns import as_list
 from slopecast._compat import StrOptions, fit_context
 from slopecast._constraints import COUNT, PROPER_SHARE, REGRESSOR
 from slopecast._origins import show_time
+from slopecast._parallel import run_all
 from slopecast._typing import Flags, Floats
 from slopecast.exceptions import LookAheadWarning
 from slopecast.forecaster._blend import Blend, site_candidates
@@ -87,8 +87,8 @@ class SlopeForecaster(BaseEstimator):
     n_splits : int, default=4
         Refits that collect out-of-sample errors.
     n_jobs : int, optional
-        Processes for the periods of `backtest`, and for `predict` on many stations, which go in
-        batches of up to 512. The result does not depend on it.
+        Processes for the periods of `backtest`, and threads for `predict` on many stations, which
+        go in batches of about 500. The result does not depend on it.
 
     Attributes
     ----------
@@ -333,11 +333,11 @@ class SlopeForecaster(BaseEstimator):
         rows = self._origins(whole)
         splitter = ForecastSplit(n_splits, test_size=test_size, test_starts=test_starts)
         splits = splitter.split(pd.DataFrame(index=whole.index(rows, 1)))
-        folds = Parallel(self.n_jobs)(
-            delayed(clone(self)._replay)(readings, rows[test], fold)
+        folds = (
+            partial(clone(self)._replay, readings, rows[test], fold)
             for fold, (_, test) in enumerate(splits)
         )
-        return pd.concat(folds).dropna(subset="actual").reset_index(drop=True)
+        return pd.concat(run_all(folds, self.n_jobs)).dropna(subset="actual").reset_index(drop=True)
 
     def _replay(self, readings: Readings, tested: Rows, fold: int) -> pd.DataFrame:
         self._fit(readings.until(int(tested.position[0])))

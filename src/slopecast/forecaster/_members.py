@@ -45,8 +45,9 @@ class NetworkMember:
         # Padding beyond the network's context changes nothing, and costs time.
         longest = max(values.shape[1] for values in cutter.readings.values)
         history = min(self.history, max(longest + 1, CONTEXT))
-        for start in range(0, len(rows), _BLOCK_WINDOWS):
-            block = slice(start, start + _BLOCK_WINDOWS)
+        size = _BLOCK_WINDOWS * (4 if n_origins == 1 else 1)
+        for start in range(0, len(rows), size):
+            block = slice(start, start + size)
             windows = np.nan_to_num(cutter.windows(rows[block], history), copy=False)
             absent = np.zeros_like(windows[:, 0])
             triggers = [
@@ -60,7 +61,7 @@ class NetworkMember:
             channels = Channels.gather(windows[:, 0], neighbours, triggers, self.steps_per_year)
             steps = np.arange(1, self.horizon + 1)
             network = _inference.shipped_network()
-            blocks.append(_inference.forecast(network, channels, steps, n_origins, _BLOCK_WINDOWS))
+            blocks.append(_inference.forecast(network, channels, steps, n_origins, size))
         return np.concatenate(blocks)
 
     def forecast(self, cutter: Cutter, rows: Rows, scenario: Scenario) -> Forecast:

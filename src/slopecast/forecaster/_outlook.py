@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 
+from slopecast._parallel import run_all
 from slopecast._typing import Flags, Floats, Integers
 from slopecast.forecaster._blend import Blend
 from slopecast.forecaster._calibration import Calibration
@@ -50,15 +51,16 @@ class Outlook:
             return self._summarise_batch(summary, cutter, rows, asked, scenario)
         place = np.cumsum(asked) - 1
 
-        def task(mine: Integers) -> object:
+        def task(mine: Integers) -> Callable[[], Floats]:
             stations, station = np.unique(rows.station[mine], return_inverse=True)
             own = {name: values[place[mine[asked[mine]]]] for name, values in scenario.items()}
             part = Rows(station, rows.position[mine])
-            return delayed(self._summarise_batch)(
-                summary, cutter.of_stations(stations), part, asked[mine], own
+            return partial(
+                self._summarise_batch, summary, cutter.of_stations(stations), part, asked[mine], own
             )
 
-        results = np.concatenate(Parallel(n_jobs)(map(task, batches)))
+        # A process would spend longer loading the libraries than on thousands of stations.
+        results = np.concatenate(run_all(map(task, batches), n_jobs, prefer="threads"))
         return results[np.argsort(order[asked[order]])]
 
     def _summarise_batch(

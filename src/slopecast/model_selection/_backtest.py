@@ -1,14 +1,15 @@
 """Replay a record with forecasts that never saw their future."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.parallel import Parallel, delayed
 
 from slopecast._base import for_each_step, keep_names
 from slopecast._origins import Origins
+from slopecast._parallel import run_all
 from slopecast._typing import Floats, Integers
 from slopecast.baselines import DRIFT_STEPS, DriftRegressor
 from slopecast.model_selection._split import resolve_cv
@@ -89,7 +90,7 @@ def backtest(
     X, y, rows = training_windows(cutter, history, horizon, min_history)
     splits = [(np.asarray(a), np.asarray(b)) for a, b in resolve_cv(cv, 5).split(X, y)]
     _refuse_leaks(Origins(X.index), splits)
-    folds = Parallel(n_jobs)(delayed(_forecast_fold)(estimator, X, y, *split) for split in splits)
+    folds = run_all((partial(_forecast_fold, estimator, X, y, *split) for split in splits), n_jobs)
     tested = rows[np.concatenate([test for _, test in splits])]
     fold = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])[:, None]
     forecast = cutter.read(tested, np.zeros(1, dtype=int)) + np.concatenate(folds)

@@ -1,6 +1,8 @@
 """Score a population's positions through scikit-learn, at the least cost."""
 
 from collections.abc import Callable, Hashable
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from slopecast.model_selection._space import SearchSpace
 # The quantiles of the resource at which a candidate is judged, and the share that goes on.
 _STAGES = (1 / 27, 1 / 9, 1 / 3, 1.0)
 _PROMISING = 1 / 4
+_RETRIES = 3
 
 
 class Scoreboard:
@@ -60,10 +63,18 @@ class Scoreboard:
             self.costs.update(zip(new, self._score(list(new.values())), strict=True))
         return np.array([self.costs[key] for key, _ in decoded])
 
+    def _evaluate(self, candidates: list[dict[str, Any]]) -> Any:
+        extra = {"generation": [self.generation] * len(candidates)}
+        # Dask cancels the fits if a worker stops while it holds the only copy of their rows.
+        for _ in range(_RETRIES):
+            with suppress(CancelledError):
+                return self.evaluate(candidates, more_results=extra)
+        return self.evaluate(candidates, more_results=extra)
+
     def _score(self, candidates: list[dict[str, Any]]) -> Floats:
         n = len(candidates)
         try:
-            results = self.evaluate(candidates, more_results={"generation": [self.generation] * n})
+            results = self._evaluate(candidates)
         except ValueError as error:
             # scikit-learn gives up when every fit of a call fails, but other calls may succeed.
             if "fits failed" not in str(error):

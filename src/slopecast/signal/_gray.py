@@ -14,11 +14,18 @@ def min_max(values: Floats) -> Floats:
     return ratio(values - low, span * (span > 1e-10 * np.maximum(np.abs(low), np.abs(high))))
 
 
-def mean_coefficient(distance: Floats, least: float, most: float, rho: float) -> Floats:
-    """Average Deng's coefficient over the last axis, given the extreme distances."""
+def grade_scaled(references: Floats, candidates: Floats, rho: float, n_real: int = 1) -> Floats:
+    """Grade scaled series as (reference, candidate); the first `n_real` set the extremes."""
+    # Loading numba takes half a second, which users of the other modules need not pay.
+    from slopecast.signal._gray_kernel import mean_coefficients
+
+    distances = (np.abs(references[:n_real] - candidate) for candidate in candidates)
+    extremes = np.array([(distance.min(), distance.max()) for distance in distances])
+    least, most = extremes.min(), extremes.max()
     if most < 1e-12:
-        return np.ones(distance.shape[:-1])
-    return np.asarray(np.mean((least + rho * most) / (distance + rho * most), axis=-1))
+        return np.ones((len(references), len(candidates)))
+    series = map(np.ascontiguousarray, (references, candidates))
+    return np.asarray(mean_coefficients(*series, least + rho * most, rho * most))
 
 
 def gray_relational_grades(reference: ArrayLike, candidates: ArrayLike, rho: float = 0.5) -> Floats:
@@ -38,6 +45,7 @@ def gray_relational_grades(reference: ArrayLike, candidates: ArrayLike, rho: flo
     >>> gray_relational_grades([1, 2, 3], [[2, 4, 6], [3, 2, 1]]).round(3)
     array([1.   , 0.556])
     """
-    scaled = [min_max(np.asarray_chkfinite(series, float)) for series in (reference, candidates)]
-    distance = np.abs(scaled[0] - scaled[1])
-    return mean_coefficient(distance, distance.min(), distance.max(), rho)
+    one, many = (min_max(np.asarray_chkfinite(series, float)) for series in (reference, candidates))
+    if one.shape != many.shape[-1:]:
+        raise ValueError(f"Series must have one length, not shapes {one.shape} and {many.shape}.")
+    return grade_scaled(one[None], many.reshape(-1, len(one)), rho).reshape(many.shape[:-1])

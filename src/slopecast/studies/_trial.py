@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.utils.parallel import Parallel, delayed
 
+from slopecast._parallel import run_all
 from slopecast.forecaster import SlopeForecaster
 from slopecast.model_selection import ForecastSplit, backtest
 from slopecast.studies._comparison import Comparison, check_names
@@ -100,7 +101,7 @@ class Study:
     def backtests(self, variants: Mapping[Any, list[Trial]]) -> dict[Any, pd.DataFrame]:
         """Run every variant's trials, and join each variant's results."""
         trials = [trial for group in variants.values() for trial in group]
-        results = iter(Parallel(self.n_jobs)(delayed(t.run)(self.test_starts) for t in trials))
+        results = iter(run_all((partial(t.run, self.test_starts) for t in trials), self.n_jobs))
         found = {name: [next(results) for _ in group] for name, group in variants.items()}
         if short := [name for name, parts in found.items() if all(p is None for p in parts)]:
             raise ValueError(f"The record is too short to train and test {short}.")
