@@ -1,4 +1,4 @@
-"""Sparrow search against random search and Optuna's TPE, at equal budgets."""
+"""Our searches against random search and Optuna's TPE, at equal budgets."""
 
 import argparse
 
@@ -10,7 +10,14 @@ from scipy.stats import loguniform, randint, uniform
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import RandomizedSearchCV, cross_val_score
 
-from slopecast import ForecastSplit, LSTMRegressor, SSASearchCV, make_windows
+from slopecast import (
+    ForecastSplit,
+    GASearchCV,
+    LSTMRegressor,
+    PSOSearchCV,
+    SSASearchCV,
+    make_windows,
+)
 from slopecast.datasets import simulate_slope
 
 CV = ForecastSplit(1, test_size=0.25)
@@ -40,6 +47,8 @@ def best_costs(estimator, space, X, y, n_generations, seed, scoring=None) -> dic
         searches[moves] = SSASearchCV(
             estimator, space, n_generations=n_generations, moves=moves, **shared
         )
+    searches["swarm"] = PSOSearchCV(estimator, space, n_generations=n_generations, **shared)
+    searches["genetic"] = GASearchCV(estimator, space, n_generations=n_generations, **shared)
     costs = {name: -search.fit(X, y).best_score_ for name, search in searches.items()}
 
     def objective(trial):

@@ -23,15 +23,20 @@ def test_page(page, capsys):
     assert capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    ("command", "figure"),
-    [
-        ("quick_start.py", "forecast.png"),
-        ("paper_method.py --sparrows 2 --generations 0", "paper-method/forecasts.png"),
-    ],
-)
-def test_example(command, figure, tmp_path):
-    script, *options = command.split()
-    arguments = [sys.executable, ROOT / "examples" / script, *options]
-    subprocess.run(arguments, cwd=tmp_path, env=os.environ | {"MPLBACKEND": "agg"}, check=True)
-    assert (tmp_path / figure).stat().st_size > 10_000
+# paper_figures.py only draws for paper_method.py.
+EXAMPLES = sorted({path.name for path in ROOT.glob("examples/*.py")} - {"paper_figures.py"})
+OPTIONS = {"paper_method.py": ["--sparrows", "2", "--generations", "0"]}
+
+
+@pytest.mark.parametrize("script", EXAMPLES)
+def test_example(script, tmp_path):
+    arguments = [sys.executable, ROOT / "examples" / script, *OPTIONS.get(script, [])]
+    settings = {"cwd": tmp_path, "env": os.environ | {"MPLBACKEND": "agg"}, "text": True}
+    done = subprocess.run(arguments, capture_output=True, **settings)
+    assert done.returncode == 0, done.stderr
+    assert "LookAheadWarning" not in done.stderr
+    assert max(figure.stat().st_size for figure in tmp_path.rglob("*.png")) > 10_000
+    if script == "leak.py":
+        leaky, causal = map(float, re.findall(r"RMSE is (\S+)", done.stdout))
+        assert leaky < 0.5 < 1 < causal
+        assert re.search("Look-ahead: .*No look-ahead found", done.stdout, re.DOTALL)

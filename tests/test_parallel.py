@@ -1,6 +1,9 @@
 """Results do not depend on where the work runs: threads, processes or a Dask cluster."""
 
 import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
@@ -143,3 +146,34 @@ def test_a_fit_uses_one_thread_whatever_the_libraries_allow(windows):
         hook.remove()
         torch.set_num_threads(before)
     assert seen == {1}
+
+
+def test_a_search_survives_the_loss_of_every_copy_of_its_rows(client, tmp_path):
+    class Slow(RegressorMixin, BaseEstimator):
+        def __init__(self, level=0):
+            self.level = level
+
+        def fit(self, X, y):
+            if not (tmp_path / "restarted").exists():
+                (tmp_path / "started").touch()
+                time.sleep(60)
+            return self
+
+        def score(self, X, y):
+            return -abs(self.level - 2)
+
+    def restart():
+        while not (tmp_path / "started").exists():
+            time.sleep(0.05)
+        (tmp_path / "restarted").touch()
+        for pid in client.run(os.getpid).values():
+            os.kill(pid, signal.SIGTERM)
+
+    client.wait_for_workers(2)
+    model = sc.SSASearchCV(
+        Slow(), {"level": [0, 1, 2, 3]}, n_sparrows=4, n_generations=0, cv=1, n_jobs=-1
+    )
+    with ThreadPoolExecutor(1) as helper, joblib.parallel_config("dask"):
+        helper.submit(restart)
+        assert model.fit(np.zeros((900, 4)), np.zeros(900)).best_params_ == {"level": 2}
+    assert len(model.cv_results_["params"]) == 4

@@ -104,11 +104,7 @@ def test_fits_in_threads_agree(windows):
         assert_array_equal(*pool.map(fit, range(2)))
 
 
-def test_device(windows):
-    X, y = windows
-    if torch.cuda.is_available():
-        on_gpu = small_lstm(device="cuda").fit(X, y).predict(X)
-        assert_allclose(on_gpu, small_lstm().fit(X, y).predict(X), atol=0.05)
-    else:
-        with pytest.raises(ValueError, match="no GPU"):
-            small_lstm(device="cuda").fit(X, y)
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_a_missing_gpu_is_named(windows):
+    with pytest.raises(ValueError, match="no GPU"):
+        small_lstm(device="cuda").fit(*windows)

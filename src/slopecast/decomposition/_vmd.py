@@ -56,7 +56,7 @@ class VMDDecomposer(Decomposer):
     n_modes_ : int
     adf_ : DataFrame
         With "adf", the median statistic of each mode (columns) for each K (rows).
-    frequencies_ : ndarray of shape (n_modes_,)
+    frequencies_ : ndarray of shape (n_modes,)
         The target's centre frequencies in the newest training row, in cycles a step.
     n_iter_ : int
         The iterations that they took.
