@@ -123,7 +123,7 @@ def test_the_papers_method(run):
     status, printed = run(
         "backtest", "site.csv", "--target", "displacement_mm", "--method", "paper"
     )
-    assert (status, "bird" in printed, "no_change" in printed) == (0, True, True)
+    assert (status, "candidate" in printed, "no_change" in printed) == (0, True, True)
 
 
 @pytest.mark.parametrize(

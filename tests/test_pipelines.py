@@ -110,7 +110,8 @@ def test_the_papers_configuration(windows):
         "fluctuation": {"fluctuation", "high"},
     }
     search = branches["trend"][-1][-1]
-    assert (search.n_features_in_, len(search.cv_results_["params"])) == (4, 2)
+    # One candidate may be fitted at several numbers of epochs.
+    assert (search.n_features_in_, len(set(search.cv_results_["param_learning_rate"]))) == (4, 2)
     assert search.best_score_ < 0
 
 

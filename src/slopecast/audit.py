@@ -124,9 +124,7 @@ def _default_cuts(times: pd.Index, blank: Flags, n_cuts: int) -> pd.Index:
 
     def spread(dates: pd.Index) -> pd.Index:
         dates = dates[dates < times.max()].unique().sort_values()
-        return dates[
-            (np.linspace(0.3, 0.9, n_cuts) * len(dates)).astype(int)[: n_cuts * len(dates)]
-        ]
+        return dates[(np.linspace(0.3, 0.9, n_cuts if len(dates) else 0) * len(dates)).astype(int)]
 
     return spread(times).append([spread(times[gaps]) for gaps in blank.T]).unique().sort_values()
 

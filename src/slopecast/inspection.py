@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state, check_scalar
 from slopecast._extras import require
 from slopecast._layout import read_layout
 from slopecast._typing import Flags, Floats, Seed
+from slopecast.signal._sampling import even_sample
 
 __all__ = ["permutation_attribution", "shap_attribution"]
 
@@ -123,7 +124,7 @@ def shap_attribution(
     shap = require("shap", "shap_attribution")
     names, holds = _groups(X, n_lags)
     check_scalar(max_background, "max_background", int, min_val=1)
-    sample = np.unique(np.linspace(0, len(background) - 1, max_background).astype(int))
+    sample = even_sample(len(background), max_background)
     unknown, values = background[X.columns].to_numpy(float)[sample], X.to_numpy(float)
 
     def mean_forecast(rows: Floats) -> Floats:

@@ -18,7 +18,7 @@ from sklearn.utils import check_array
 
 from slopecast._layout import read_layout
 from slopecast._typing import Flags, Floats
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._scaling import ratio
 
 __all__ = [
     "adjusted_r2_score",

@@ -9,7 +9,8 @@ from slopecast._base import WindowRegressor
 from slopecast._compat import fit_context
 from slopecast._constraints import POSITIVE
 from slopecast._typing import Floats
-from slopecast.signal._smoothing import ratio, recent_mean
+from slopecast.signal._scaling import ratio
+from slopecast.signal._smoothing import recent_mean
 
 _VELOCITY_STEPS = (0, 2, 6, 20)
 

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from slopecast._typing import Floats
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._scaling import ratio
 
 # Above the median, so that the noisier season of a record counts.
 _QUANTILE = 0.75

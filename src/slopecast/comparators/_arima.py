@@ -12,7 +12,7 @@ from slopecast._base import WindowRegressor
 from slopecast._compat import fit_context
 from slopecast._origins import Origins
 from slopecast._typing import Floats
-from slopecast.signal._smoothing import snap
+from slopecast.signal._scaling import snap
 
 # Blank steps between stations, and the most that stand for a gap; a model forgets over so many.
 _BREAK = 20

@@ -8,7 +8,7 @@ from scipy.special import exprel
 from slopecast._compat import Interval
 from slopecast._typing import Floats
 from slopecast.baselines import Baseline
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._scaling import ratio
 
 
 class GrayModelRegressor(Baseline):

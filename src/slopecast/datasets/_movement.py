@@ -7,7 +7,8 @@ from numpy.random import Generator
 
 from slopecast._typing import Floats
 from slopecast.datasets._random import YEAR, log_uniform, season, wander, yearly
-from slopecast.signal._smoothing import linear_store, ratio
+from slopecast.signal._scaling import ratio, standardise
+from slopecast.signal._smoothing import linear_store
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,6 @@ class Slope:
     failure: float = 0.0
 
 
-def _standardise(values: Floats) -> Floats:
-    return (values - values.mean()) / (values.std() or 1.0)
-
-
 def _unit_mean(values: Floats) -> Floats:
     return ratio(values, values.mean())
 
@@ -60,9 +57,9 @@ def water_table(slope: Slope, water: Floats, interval: float) -> Floats:
     """Return the standardised head after two linear stores in series, plus a quick path."""
     excess = water - water.mean()
     soaked = linear_store(excess, slope.soak_days / interval)
-    deep = _standardise(linear_store(soaked, slope.drain_days / interval))
-    quick = _standardise(linear_store(excess, min(slope.drain_days, 4) / interval))
-    return _standardise(deep + slope.storm_response * quick)
+    deep = standardise(linear_store(soaked, slope.drain_days / interval))
+    quick = standardise(linear_store(excess, min(slope.drain_days, 4) / interval))
+    return standardise(deep + slope.storm_response * quick)
 
 
 def _driven(
@@ -71,11 +68,11 @@ def _driven(
     """Viscous sliding at a power of the load above the slope's strength."""
     load = head
     if reservoir is not None:
-        level = _standardise(reservoir)
+        level = standardise(reservoir)
         # Seepage pulls outward while the water in the bank lags above the reservoir.
-        seepage = _standardise(linear_store(level, slope.reservoir_lag_days / interval) - level)
-        pull = _standardise(seepage + slope.buoyancy * level)
-        load = _standardise((1 - slope.reservoir_share) * head + slope.reservoir_share * pull)
+        seepage = standardise(linear_store(level, slope.reservoir_lag_days / interval) - level)
+        pull = standardise(seepage + slope.buoyancy * level)
+        load = standardise((1 - slope.reservoir_share) * head + slope.reservoir_share * pull)
     load = load - slope.hardening * linear_store(np.maximum(load, 0), 90 / interval)
     rank = int(slope.still_share * (len(load) - 1))
     excess = (load - np.partition(load, rank)[rank]) / slope.softness

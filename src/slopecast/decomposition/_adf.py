@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from slopecast._typing import Floats
+from slopecast.signal._sampling import even_sample
 
 FEWEST_MODES = 3
 MIN_READINGS = 12
@@ -34,7 +35,7 @@ def adf_table(windows: Floats, modes_of: Callable[[Floats, int], Floats], max_mo
             stacklevel=5,
         )
         return np.full((1, FEWEST_MODES), np.nan)
-    sample = windows[np.unique(np.linspace(len(windows) - 1, 0, _WINDOWS_TESTED).astype(int))]
+    sample = windows[even_sample(len(windows), _WINDOWS_TESTED)]
     table = np.full((max_modes - FEWEST_MODES + 1, max_modes), np.nan)
     for row, n_modes in zip(table, range(FEWEST_MODES, max_modes + 1), strict=True):
         statistics = np.apply_along_axis(_statistic, -1, modes_of(sample, n_modes))

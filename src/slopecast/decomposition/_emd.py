@@ -14,7 +14,7 @@ from slopecast._extras import require
 from slopecast._parallel import run_all
 from slopecast._typing import Floats, Seed
 from slopecast.decomposition._base import OUTPUT, Decomposer
-from slopecast.signal._smoothing import snap, standardise
+from slopecast.signal._scaling import snap, standardise
 
 _SIFTS_IN_A_TASK = 200
 # An oscillation needs three extrema, and the ends of a window do not count.

@@ -6,7 +6,8 @@ from slopecast._compat import StrOptions
 from slopecast._constraints import COUNT, POSITIVE, SHARE
 from slopecast._typing import Floats
 from slopecast.feature_selection._triggers import TriggerSelector
-from slopecast.signal._gray import grade_scaled, min_max
+from slopecast.signal._gray import grade_scaled
+from slopecast.signal._scaling import min_max
 
 
 class GrayRelationalSelector(TriggerSelector):

@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from slopecast._typing import Floats
 from slopecast.signal import maximal_information_coefficient
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._sampling import even_sample
+from slopecast.signal._scaling import ratio
 
 Score = Callable[[Floats, Floats], Floats]
 
@@ -32,7 +33,7 @@ def one_by_one(score_func: Score, columns: Floats, references: Floats) -> Floats
 
 
 def _on_a_sample(score_func: Score, columns: Floats, references: Floats) -> Floats:
-    rows = np.unique(np.linspace(0, len(columns) - 1, _MOST_ROWS).astype(int))
+    rows = even_sample(len(columns), _MOST_ROWS)
     return one_by_one(score_func, columns[rows], references[:, rows])
 
 

@@ -14,7 +14,7 @@ from slopecast._constraints import COUNT, NON_NEGATIVE
 from slopecast._origins import Origins
 from slopecast._typing import Floats
 from slopecast.feature_selection._scores import SCORES, one_by_one
-from slopecast.signal._smoothing import snap, standardise
+from slopecast.signal._scaling import snap, standardise
 
 _ROWS_PER_LAG = 10
 _FEWEST_ROWS = 5

@@ -19,7 +19,7 @@ from slopecast.decomposition import VMDDecomposer
 from slopecast.feature_selection import LaggedWindow
 from slopecast.forecaster._members import NetworkMember, Scenario, SiteMember
 from slopecast.intervals._errors import Forecast, activity_spread
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._scaling import ratio
 from slopecast.trend import DampedTrendRegressor
 from slopecast.windows._cutter import Cutter, Rows
 

@@ -13,6 +13,7 @@ from slopecast.neural.pretrained import _inference
 from slopecast.neural.pretrained._features import CONTEXT, Channels, useful_history
 from slopecast.neural.pretrained._regressor import UNDATED_STEPS_PER_YEAR, check_horizon
 from slopecast.neural.pretrained._roles import assign_roles
+from slopecast.signal._sampling import even_sample
 from slopecast.windows._cutter import Cutter, Rows
 
 # The coming values of some triggers, each as (row, step ahead).
@@ -34,7 +35,7 @@ class NetworkMember:
         self.horizon = horizon
         self.steps_per_year = cutter.readings.grid.steps_per_year or UNDATED_STEPS_PER_YEAR
         self.history = useful_history(self.steps_per_year)
-        sample = rows[np.unique(np.linspace(len(rows) - 1, 0, _BLOCK_WINDOWS).astype(int))]
+        sample = rows[even_sample(len(rows), _BLOCK_WINDOWS)]
         windows = np.nan_to_num(cutter.windows(sample, self.history)).swapaxes(0, 1)
         names = cutter.readings.columns[1:]
         roles = assign_roles(windows[0], dict(zip(map(str, names), windows[1:], strict=False)))

@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from slopecast._typing import Floats, Integers
-from slopecast.signal._smoothing import ratio, recent_mean
+from slopecast.signal._scaling import ratio
+from slopecast.signal._smoothing import recent_mean
 
 MEMORY_STEPS = 300
 WEAK_PRIOR = 8

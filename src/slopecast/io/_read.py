@@ -12,13 +12,11 @@ import pandas as pd
 
 from slopecast._columns import as_list
 from slopecast.io._cells import STATION_NAME, read_cells
+from slopecast.io._long import QUANTITY_NAME, find_station, widen
 from slopecast.io._names import find_column
 from slopecast.io._numbers import MISSING_MARKS, as_numbers, decimal_mark, logger_codes
 from slopecast.io._time import take_times
 
-_QUANTITY_NAME = re.compile(
-    r"variable|parameter|quantity|measurement|sensor|channel", re.IGNORECASE
-)
 _TOTAL = "(grand )?totals?:?|sum|mean|average|合计|总计"
 _DESCRIPTIVE_COLUMNS = 5
 
@@ -81,34 +79,6 @@ def _drop_undated(
     if len(skipped := undated.index[(label != "") | (words != "").any(axis=1)]):
         notes.append(f"Skipped {len(skipped)} rows with no time, the first on line {skipped[0]}.")
     return cells[times.notna()] if len(undated) else cells
-
-
-def _find_station(table: pd.DataFrame) -> Any:
-    """Return a column that is named like one, or else text that tells rows of one time apart."""
-    named = list(filter(STATION_NAME.fullmatch, table.select_dtypes(exclude="number")))
-    if named or table.index.is_unique:
-        return next(iter(named), None)
-    repeats = {
-        name: pd.MultiIndex.from_arrays([table.index, column]).duplicated().sum()
-        for name, column in table.select_dtypes(exclude="number").items()
-        if column.notna().all()
-    }
-    best = min(repeats, key=repeats.__getitem__, default=None)
-    return best if best is not None and repeats[best] < table.index.duplicated().sum() / 2 else None
-
-
-def _widen(table: pd.DataFrame) -> pd.DataFrame:
-    """Give each quantity its own column, where rows are (time, quantity, value)."""
-    labels = table.select_dtypes(exclude="number").columns
-    quantity, numeric = list(filter(_QUANTITY_NAME.fullmatch, labels)), table.columns.drop(labels)
-    if len(quantity) != 1 or len(numeric) != 1:
-        return table
-    stations = list(filter(STATION_NAME.fullmatch, labels))[:1]
-    keyed = table.set_index([*stations, *quantity], append=True)[numeric[0]]
-    # Numbering the repeats keeps them, for the data check to find.
-    repeat = keyed.groupby(level=list(range(keyed.index.nlevels)), dropna=False).cumcount()
-    wide = keyed.to_frame().set_index(repeat.rename("_"), append=True)[numeric[0]].unstack(quantity)
-    return wide.droplevel("_").reset_index(stations).rename_axis(columns=None)
 
 
 def read_monitoring(
@@ -175,7 +145,7 @@ def read_monitoring(
         cells = _drop_undated(cells, times, raw, notes)
         station = station and find_column(station, cells)
         labels = [station] if station else list(filter(STATION_NAME.fullmatch, cells))
-        is_long = any(map(_QUANTITY_NAME.fullmatch, cells))
+        is_long = any(map(QUANTITY_NAME.fullmatch, cells))
         if columns is not None and not is_long:
             cells = cells[
                 list(dict.fromkeys([*labels, *(find_column(c, cells) for c in as_list(columns))]))
@@ -184,8 +154,8 @@ def read_monitoring(
         table.index = pd.Index(times[cells.index])
         if isinstance(table.index, pd.DatetimeIndex):
             table.index = table.index.as_unit("us")
-        table = table if station and _QUANTITY_NAME.fullmatch(station) else _widen(table)
-        station = station or _find_station(table)
+        table = table if station and QUANTITY_NAME.fullmatch(station) else widen(table)
+        station = station or find_station(table)
         if columns is not None:
             kept = [station] * bool(station) + [find_column(c, table) for c in as_list(columns)]
             table = table[list(dict.fromkeys(kept))]

@@ -19,7 +19,7 @@ from slopecast.model_selection._split import ForecastSplit
 from slopecast.neural._modules import ACTIVATIONS, after_layer
 from slopecast.neural._runtime import isolated, write_weights
 from slopecast.neural._training import Progress, train
-from slopecast.signal._smoothing import ratio, snap
+from slopecast.signal._scaling import ratio, snap
 
 _PREDICTION_ROWS = 1024
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from slopecast._typing import Floats
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._scaling import ratio
 
 
 def bridge_gaps(values: Floats) -> Floats:

@@ -4,14 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slopecast._typing import Floats
-from slopecast.signal._smoothing import ratio
-
-
-def min_max(values: Floats) -> Floats:
-    """Scale each series to run from 0 to 1; one that is constant but for rounding becomes 0."""
-    low, high = values.min(axis=-1, keepdims=True), values.max(axis=-1, keepdims=True)
-    span = high - low
-    return ratio(values - low, span * (span > 1e-10 * np.maximum(np.abs(low), np.abs(high))))
+from slopecast.signal._scaling import min_max
 
 
 def grade_scaled(references: Floats, candidates: Floats, rho: float, n_real: int = 1) -> Floats:

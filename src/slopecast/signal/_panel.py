@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from slopecast._typing import Floats, Integers
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._scaling import ratio
 
 
 def neighbour_movement(stations: Iterable[Floats], starts: Integers) -> list[Floats]:

@@ -12,11 +12,6 @@ def linear_store(inflow: Floats, steps: float) -> Floats:
     return np.asarray(lfilter([1 - kept], [1, -kept], inflow))
 
 
-def ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """Divide by a non-negative array, giving 0 where it is 0."""
-    return numerator / np.where(denominator > 0, denominator, np.inf)
-
-
 def recent_mean(windows: Floats, steps: float) -> Floats:
     """Return each window's mean with weights that fade over about `steps` from its end."""
     weights = np.exp(-np.arange(windows.shape[-1])[::-1] / max(steps, 1e-3))
@@ -26,14 +21,3 @@ def recent_mean(windows: Floats, steps: float) -> Floats:
 def delay(values: Floats, steps: int) -> Floats:
     """Return the values `steps` earlier; the first stands in for those before it."""
     return values[..., np.maximum(np.arange(values.shape[-1]) - steps, 0)]
-
-
-def snap(scaled: Floats) -> Floats:
-    """Round values of about unit size, so that a change of unit or zero leaves the same bits."""
-    return np.round(scaled * 2**16) / 2**16 + 0.0
-
-
-def standardise(values: Floats) -> Floats:
-    """Give each series zero mean and unit spread; one that is constant but for rounding is 0."""
-    mean, spread = values.mean(axis=-1, keepdims=True), values.std(axis=-1, keepdims=True)
-    return ratio(values - mean, spread * (spread > 1e-9 * np.abs(mean)))

@@ -14,6 +14,7 @@ from slopecast._origins import write_origins
 from slopecast._typing import Floats, Integers
 from slopecast.signal._gaps import bridge_gaps, project_gaps, running_mean
 from slopecast.signal._panel import neighbour_movement
+from slopecast.signal._sampling import even_sample
 from slopecast.windows._table import Readings
 
 _PADDED_AT_ONCE = 1024
@@ -46,7 +47,7 @@ class Rows:
         counts = np.bincount(self.station)
         stations, wanted = np.flatnonzero(counts), most // min(counts.max(), per_station, most)
         kept = np.zeros(len(counts), dtype=bool)
-        kept[stations[np.linspace(0, len(stations) - 1, wanted).astype(int)]] = True
+        kept[stations[even_sample(len(stations), wanted)]] = True
         return self[kept[self.station]][-most:]
 
     def __getitem__(self, chosen: Any) -> "Rows":

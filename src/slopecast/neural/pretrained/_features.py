@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from slopecast._typing import Flags, Floats, Integers
-from slopecast.signal._smoothing import delay, linear_store, ratio
+from slopecast.signal._scaling import ratio
+from slopecast.signal._smoothing import delay, linear_store
 
 CONTEXT = 128
 MAX_HISTORY = 1024
@@ -174,7 +175,7 @@ class _Drivers:
         self.levels = levels = _Series(triggers[:, 1:])
         self.mean_rain = rain.mean(rain.values)
         self.wetness = np.concatenate([rain.recent(rain.values, k) for k in _RAIN_STEPS], axis=1)
-        self.level_mean, self.level_spread = levels.moments(levels.values)
+        _, self.level_spread = levels.moments(levels.values)
         # The first change may be the step out of the padding.
         rise = levels.change * (levels.age > 1)
         rises = rise, levels.recent(rise, 4)

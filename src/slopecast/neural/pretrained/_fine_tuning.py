@@ -9,7 +9,7 @@ from slopecast._typing import Floats, Integers
 from slopecast.neural.pretrained._features import Channels, build_inputs
 from slopecast.neural.pretrained._loss import Truth, forecast_loss
 from slopecast.neural.pretrained._network import SlopeNetwork
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._scaling import ratio
 
 _BATCH_ROWS = 64
 

@@ -18,7 +18,7 @@ from slopecast.neural.pretrained._features import (
 )
 from slopecast.signal._gaps import bridge_gaps, project_gaps
 from slopecast.signal._panel import neighbour_movement
-from slopecast.signal._smoothing import ratio
+from slopecast.signal._scaling import ratio
 
 # Days between readings, and how often each is drawn.
 STEP_SHARES = {

@@ -19,6 +19,7 @@ from slopecast.neural.pretrained._features import MAX_HORIZON, Channels, useful_
 from slopecast.neural.pretrained._fine_tuning import fine_tune
 from slopecast.neural.pretrained._network import SlopeNetwork
 from slopecast.neural.pretrained._roles import assign_roles
+from slopecast.signal._sampling import even_sample
 
 UNDATED_STEPS_PER_YEAR = 365.25
 _BLOCK_ROWS = 32
@@ -93,7 +94,7 @@ class PretrainedLSTMRegressor(WindowRegressor):
         dated = origins.steps_per_year if origins else None
         self.steps_per_year_ = self.steps_per_year or dated or UNDATED_STEPS_PER_YEAR
         layout = self._layout
-        sample = values[np.unique(np.linspace(0, len(values) - 1, _BLOCK_ROWS).astype(int))]
+        sample = values[even_sample(len(values), _BLOCK_ROWS)]
         names = dict.fromkeys(c.variable for c in layout.triggers if c.variable != NEIGHBOURS)
         windows: dict[str, Any] = {name: _whole(sample, layout.channels, name) for name in names}
         self._roles = assign_roles(self._channels(sample, []).target, windows)

@@ -5,7 +5,7 @@ import numpy as np
 from slopecast._layout import RAIN_NAME
 from slopecast._typing import Floats
 from slopecast.neural.pretrained._features import N_LEVELS
-from slopecast.signal._smoothing import standardise
+from slopecast.signal._scaling import standardise
 
 
 def _is_rain(name: str, windows: Floats) -> bool:
