@@ -29,7 +29,9 @@ def compare(units: int) -> dict[str, float]:
             optimizer.step()
 
     ours = LSTMRegressor(units, max_epochs=EPOCHS, batch_size=None)
-    seconds = race({"ours": lambda: ours.fit(X, y), "stock skorch": stock, "bare loop": bare})
+    seconds = race(
+        {"ours": lambda: ours.fit(X, y), "stock skorch": stock, "bare loop": bare}, rounds=9
+    )
     own = seconds.pop("ours")
     return {"ours, ms an epoch": 1000 * own / EPOCHS} | {
         f"{name} / ours": time / own for name, time in seconds.items()

@@ -25,7 +25,7 @@ def run(model, seed: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(200, 206))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(200, 205))
     # Start the worker processes and load their libraries.
     run(stock_method(4, JOBS, 0), 0)
     run(make_vmd_ssa_lstm(4, 0, n_jobs=JOBS), 0)

@@ -77,6 +77,7 @@ def test_the_default_forecaster_passes(panel):
         (lambda t: t[3:].reset_index(drop=True), "cannot be dated"),
         (lambda t: t[-1:], "no row dated up to"),
         (lambda t: (t, t), "one table"),
+        (lambda t: sc.datasets.simulate_slope().shift(-1), "must read the table"),
     ],
 )
 def test_what_cannot_be_judged_is_refused(function, message, table):

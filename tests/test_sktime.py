@@ -47,6 +47,9 @@ def test_future_triggers_are_used_only_if_declared(table):
     told = SktimeForecaster(known_ahead=["rain_mm"]).fit(*parts(table[:140]), fh=[1, 2])
     expected = direct.predict(table[:140], {"rain_mm": storm["rain_mm"][:2]})
     assert_allclose(told.predict(X=storm), expected["forecast"])
+    assert len(told.predict(1, storm[:1])) == 1
+    with pytest.raises(ValueError, match="has no 'rain_mm' for"):
+        told.predict([1, 2], storm[1:])
     with pytest.raises(ValueError, match="needs an X"):
         told.predict()
 

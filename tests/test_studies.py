@@ -122,6 +122,7 @@ def test_neighbours_help_a_station_that_follows_them_and_late_ones_wait():
     [
         (studies.compare_sampling_steps, {"every": [1, 4], "horizon": 6}, "multiple of each"),
         (studies.compare_sampling_steps, {"every": [1, 200]}, "too short|Cannot make"),
+        (studies.compare_window_lengths, {"history": 5}, "leave history= out"),
         (studies.compare_subsurface_data, {"subsurface": ["well"]}, "triggers are"),
         (studies.compare_decompositions, {"decomposers": {"drift": None}}, "distinct names"),
     ],

@@ -197,12 +197,18 @@ def audit_look_ahead(
         raise ValueError(
             f"The function has no row dated up to {show_time(dates.max())}. Give later cuts."
         )
-    found = []
+    found, responds = [], False
     for cut in dates:
         for sign in (1, -1):
             changed = output_of(_changed(table, sensors, np.asarray(times > cut), sign))
+            responds = responds or bool(_differences(original, changed))
             found += [
                 [cut, *row] for row in _differences(until(original, cut), until(changed, cut))
             ]
+    if not responds:
+        raise ValueError(
+            "No output moved at all, so nothing was tested. The function must read the table that "
+            "it is given, and have rows after the cuts."
+        )
     moved = pd.DataFrame(found, columns=["cut", "column", "rows", "earliest", "largest_change"])
     return Audit(moved.groupby(["cut", "column"], sort=False).agg(_WORST).reset_index(), dates)

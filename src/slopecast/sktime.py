@@ -32,7 +32,8 @@ class SktimeForecaster(BaseForecaster):
     horizon : int, optional
         Steps to fit for, if `fit` gets no `fh`. A longer `fh` in `predict` costs a refit.
     known_ahead : list of str, optional
-        Triggers whose coming values are read from the X given to `predict`, as a scenario.
+        Triggers whose coming values are read from the X given to `predict`, as a scenario. It
+        must have every step up to the last of `fh`.
     history, interval, n_splits
         As in `SlopeForecaster`.
 
@@ -139,19 +140,17 @@ class SktimeForecaster(BaseForecaster):
         if X is None or not set(names) <= set(map(str, X.columns)):
             raise ValueError(f"With known_ahead, predict needs an X with the coming {names}.")
         coming = X.rename(columns=str)[names].combine_first(self._table[names])
-        table = self._known()
-        coming = coming.set_axis(as_times(coming.index, "X"))
-        return coming[coming.index > table[self._target].last_valid_index()]
+        return coming.set_axis(as_times(coming.index, "X").rename(None))
 
     def _forecasts(
         self, fh: Any, X: pd.DataFrame | None, levels: list[float]
     ) -> list[pd.DataFrame]:
         """Return the wanted steps of `SlopeForecaster.predict`, for each level."""
         steps, model, results = self._steps(fh), self.forecaster_, []
-        model = copy(model) if steps.max() <= model.horizon else self._fitted_for(steps.max())
         scenario = self._scenario(X)
-        if scenario is not None:
-            scenario = scenario.iloc[: model.horizon].to_dict("list")
+        # A scenario has to span the model's whole horizon.
+        fits = steps.max() <= model.horizon if scenario is None else steps.max() == model.horizon
+        model = copy(model) if fits else self._fitted_for(steps.max())
         for level in levels:
             result = model.set_params(level=level).predict(self._known(), scenario).iloc[steps - 1]
             results.append(result.set_axis(fh.to_absolute_index(self.cutoff)))

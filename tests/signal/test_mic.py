@@ -2,9 +2,13 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from sklearn.metrics import mutual_info_score
 
 from slopecast.signal import maximal_information_coefficient as mic
+
+
+def _entropy(labels):
+    shares = np.unique(labels, return_counts=True)[1] / len(labels)
+    return -shares @ np.log(shares)
 
 
 def by_every_cut(x, y, cells):
@@ -16,7 +20,8 @@ def by_every_cut(x, y, cells):
             for n_columns in range(2, cells // n_rows + 1):
                 for cuts in combinations(range(1, n), n_columns - 1):
                     columns = np.searchsorted(cuts, across.argsort().argsort(), "right")
-                    information = mutual_info_score(rows, columns)
+                    cell = rows * n_columns + columns
+                    information = _entropy(rows) + _entropy(columns) - _entropy(cell)
                     best = max(best, information / np.log(min(n_rows, n_columns)))
     return best
 

@@ -85,7 +85,7 @@ class ARIMARegressor(WindowRegressor):
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Non-(stationary|invertible) starting|Too few")
                 model = ARIMA(series, order=(p, 0, q), trend="c" if self.drift else "n")
-                fitted = model.fit(cov_type="none")
+                fitted = model.fit(cov_type="none", method_kwargs={"maxiter": 300})
             self.ar_, self.ma_ = fitted.arparams, fitted.maparams
             self.mean_ += float(size * fitted.params[0]) * self.drift
         self._weights = self._expectation(windows.shape[1] - d, int(self.steps_ahead_.max()))

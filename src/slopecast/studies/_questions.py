@@ -57,6 +57,8 @@ def compare_models(
     >>> list(compare_models(models, simulate_slope(), "displacement_mm").scores.index)
     ['damped', 'no_change', 'drift']
     """
+    if not isinstance(models, Mapping):
+        raise TypeError('models must be a dict of names and models, as in {"ridge": Ridge()}.')
     study = Study.of(None, table, target, **options)
     return study.compare({n: study.variant(estimator=m) for n, m in models.items()}, reference)
 
@@ -133,6 +135,8 @@ def compare_window_lengths(
 
     The other parameters are those of `compare_models`, but for `history`.
     """
+    if "history" in options or not len(lengths):
+        raise ValueError("List the windows to try in lengths=, and leave history= out.")
     study = Study.of(_over_windows(estimator), table, target, history=min(lengths), **options)
     variants = {f"{n} steps": study.variant(history=n) for n in lengths}
     return study.compare(variants, title="Window length")
