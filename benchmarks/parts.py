@@ -1,5 +1,6 @@
 """Each decomposer against its library called for each window, and each network against skorch."""
 
+import sys
 import warnings
 from functools import partial
 
@@ -17,7 +18,7 @@ from vmdpy import VMD
 import slopecast as sc
 from slopecast.datasets import simulate_slope
 from slopecast.decomposition._base import straight_line
-from slopecast.neural._fast_lstm import FastLSTM
+from slopecast.neural._fast_layers import FastLayer
 
 TRIALS, EPOCHS = 50, 50
 NOISY = {"n_trials": TRIALS, "random_state": 0}
@@ -91,8 +92,8 @@ def time_network(network) -> dict[str, float]:
     def stock() -> None:
         module = network._build_module(12, 2, 1)
         for layer in module.modules():
-            if isinstance(layer, FastLSTM):
-                layer.__class__ = torch.nn.LSTM
+            if isinstance(layer, FastLayer):
+                layer.__class__ = getattr(torch.nn, layer.mode)
         stock_net(module, EPOCHS, 0.005).fit(inputs, labels)
 
     seconds = race(
@@ -107,8 +108,9 @@ def time_network(network) -> dict[str, float]:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     warnings.filterwarnings("ignore", "Level value of")
-    for results in (
-        {name: time_decomposer(*case) for name, case in DECOMPOSERS.items()},
-        {name: time_network(network) for name, network in NETWORKS.items()},
-    ):
+    groups = {
+        "decomposers": lambda: {name: time_decomposer(*case) for name, case in DECOMPOSERS.items()},
+        "networks": lambda: {name: time_network(network) for name, network in NETWORKS.items()},
+    }
+    for results in (groups[name]() for name in sys.argv[1:] or groups):
         print(pd.DataFrame(results).T.to_string(float_format="{:.3g}".format), end="\n\n")

@@ -10,7 +10,7 @@ from torch import nn
 from torch.utils.data import TensorDataset
 
 import slopecast as sc
-from slopecast.neural._fast_lstm import FastLSTM
+from slopecast.neural._fast_layers import FastGRU, FastLSTM
 from slopecast.neural._modules import ACTIVATIONS, CausalConvolution
 from slopecast.neural._training import Progress, train
 
@@ -26,11 +26,12 @@ NETWORKS = [
 
 @pytest.mark.parametrize("bidirectional", [False, True])
 @pytest.mark.parametrize(("shape", "size"), [((4, 33, 3), 1), ((1, 1, 1), 1), ((9, 5, 7), 30)])
-def test_fast_layer_matches_torchs_in_output_and_gradient(shape, size, bidirectional):
+@pytest.mark.parametrize("kind", [FastLSTM, FastGRU])
+def test_fast_layer_matches_torchs_in_output_and_gradient(kind, shape, size, bidirectional):
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        fast = FastLSTM(shape[2], 5, bidirectional)
-        stock = nn.LSTM(shape[2], 5, bidirectional=bidirectional).double()
+        fast = kind(shape[2], 5, bidirectional=bidirectional)
+        stock = getattr(nn, fast.mode)(shape[2], 5, bidirectional=bidirectional).double()
         inputs, pull = size * torch.randn(shape), torch.randn(*shape[:2], 5 + 5 * bidirectional)
     stock.load_state_dict(fast.state_dict())
     results = []
@@ -84,15 +85,15 @@ def test_tcn_has_the_fewest_blocks_that_reach_the_oldest_step(n_steps, n_blocks)
 def test_bidirectional_readout_is_torchs_final_state():
     module = sc.GRURegressor(3, n_layers=1, bidirectional=True)._build_module(5, 2, 1)
     rows = torch.arange(40.0).reshape(4, 5, 2).sin()
-    final = module.layers[0](rows.transpose(0, 1))[1]
-    assert torch.allclose(module(rows), module.head(torch.cat(tuple(final), dim=1)))
+    final = nn.GRU.forward(module.layers[0], rows.transpose(0, 1))[1]
+    assert torch.allclose(module(rows), module.head(torch.cat(tuple(final), dim=1)), atol=1e-6)
 
 
 def test_attention_is_a_softmax_over_steps():
     module = sc.CNNBiGRUAttentionRegressor(3, n_filters=2)._build_module(5, 2, 1)[-1]
     row = torch.arange(10.0).reshape(1, 5, 2).sin()
     with torch.no_grad():
-        states, output = module.layers[0](row[0])[0].numpy(), module(row).item()
+        states, output = nn.GRU.forward(module.layers[0], row[0])[0].numpy(), module(row).item()
     w = {name: value.numpy() for name, value in module.state_dict().items()}
     scores = np.tanh(states @ w["attend.0.weight"].T + w["attend.0.bias"]) @ w["attend.2.weight"][0]
     assert output == pytest.approx(

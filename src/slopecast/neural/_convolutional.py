@@ -10,7 +10,7 @@ from torch import nn
 from slopecast._compat import Interval
 from slopecast._constraints import COUNT
 from slopecast.neural._base import NetworkRegressor
-from slopecast.neural._fast_lstm import FastLSTM
+from slopecast.neural._fast_layers import FastGRU, FastLSTM
 from slopecast.neural._modules import (
     CausalConvolution,
     Recurrent,
@@ -106,5 +106,5 @@ class CNNBiGRUAttentionRegressor(_HybridRegressor):
     Its parameters and attributes are those of `CNNLSTMRegressor`.
     """
 
-    _cell = nn.GRU
+    _cell = FastGRU
     _options = {"bidirectional": True, "attention": True}

@@ -7,7 +7,7 @@ from torch import nn
 
 from slopecast._constraints import COUNT
 from slopecast.neural._base import NetworkRegressor
-from slopecast.neural._fast_lstm import FastLSTM
+from slopecast.neural._fast_layers import FastGRU, FastLSTM
 from slopecast.neural._modules import Recurrent
 
 
@@ -91,7 +91,7 @@ class LSTMRegressor(_RecurrentRegressor):
 class GRURegressor(_RecurrentRegressor):
     """Gated recurrent units, with the parameters and attributes of `LSTMRegressor`."""
 
-    _cell = nn.GRU
+    _cell = FastGRU
 
 
 class RNNRegressor(_RecurrentRegressor):
