@@ -10,7 +10,9 @@ html_show_copyright = False
 default_role = "literal"
 myst_heading_anchors = 2
 toc_object_entries_show_parents = "hide"
-napoleon_use_ivar = True
+# Together these keep the underscore at the end of a fitted attribute's name.
+napoleon_custom_sections = [("Attributes", "params_style")]
+strip_signature_backslash = True
 napoleon_use_rtype = False
 autodoc_typehints = "none"
 autodoc_default_options = {"members": True, "inherited-members": "Exception,Warning,tuple"}

@@ -37,7 +37,7 @@ class ARIMARegressor(WindowRegressor):
 
     statsmodels estimates them from the newest reading of each of the last 20,000 training rows;
     undated rows are taken to be consecutive. A forecast is the model's exact expectation given
-    that row's window.
+    its own row's window.
 
     Parameters
     ----------
