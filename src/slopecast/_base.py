@@ -27,11 +27,17 @@ def keep_names(estimator: Any) -> Any:
     return estimator
 
 
-def for_each_step(estimator: Any, y: Any) -> Any:
-    """Let a regressor that takes one output cover several steps ahead."""
+def fit_steps(estimator: Any, X: Any, y: Any, **fit_params: Any) -> Any:
+    """Fit a regressor; one that takes a single output is cloned for each step ahead."""
     if np.ndim(y) > 1 and not get_tags(estimator).target_tags.multi_output:
-        return MultiOutputRegressor(estimator)
+        estimator = MultiOutputRegressor(estimator)
+    estimator.fit(X, y, **fit_params)
     return estimator
+
+
+def predict_steps(estimator: Any, X: Any) -> Floats:
+    """Return any regressor's forecasts as (row, step ahead)."""
+    return np.reshape(estimator.predict(X), (len(X), -1))
 
 
 def _unwrap(X: Any) -> Any:

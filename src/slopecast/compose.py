@@ -11,7 +11,7 @@ from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from slopecast._base import WindowRegressor, for_each_step, keep_names
+from slopecast._base import WindowRegressor, fit_steps, keep_names, predict_steps
 from slopecast._compat import fit_context, subset_fit_params
 from slopecast._constraints import REGRESSOR
 from slopecast._layout import COMPONENTS, Channel, channel_name, column_names
@@ -21,12 +21,6 @@ from slopecast._typing import Floats, Integers
 
 MIN_PAIRS = 5
 _WHOLE = "total"
-
-
-def _fit_branch(estimator: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> Any:
-    estimator = for_each_step(estimator, y)
-    estimator.fit(X, y, **fit_params)
-    return estimator
 
 
 class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
@@ -93,11 +87,11 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         copy = clone if index is None else keep_names
         fits = (
             partial(
-                _fit_branch,
+                fit_steps,
                 copy((self.per_component or {}).get(name, self.estimator)),
                 self._branch_rows(name, values, index),
                 self._branch_labels(name, shares[name], index),
-                fit_params,
+                **fit_params,
             )
             for name in shares
         )
@@ -160,9 +154,7 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
     def _forecasts(self, values: Floats) -> dict[str, Floats]:
         # Undated rows: the look-ahead check has been made here, against all training rows.
         return {
-            name: np.reshape(
-                branch.predict(self._branch_rows(name, values, None)), (len(values), -1)
-            )
+            name: predict_steps(branch, self._branch_rows(name, values, None))
             for name, branch in self.estimators_.items()
         }
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state, check_scalar
 
+from slopecast._base import predict_steps
 from slopecast._extras import require
 from slopecast._layout import read_layout
 from slopecast._typing import Flags, Floats, Seed
@@ -43,7 +44,7 @@ def _groups(X: pd.DataFrame, n_lags: int) -> tuple[pd.Index, Flags]:
 def _forecast(estimator: Any, values: Floats, like: pd.DataFrame) -> Floats:
     # Undated: these rows are mixtures, which belong to no origin.
     rows = pd.DataFrame(values, columns=like.columns, copy=False)
-    return np.reshape(estimator.predict(rows), (len(values), -1))
+    return predict_steps(estimator, rows)
 
 
 def permutation_attribution(

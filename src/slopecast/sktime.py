@@ -147,12 +147,12 @@ class SktimeForecaster(BaseForecaster):
     ) -> list[pd.DataFrame]:
         """Return the wanted steps of `SlopeForecaster.predict`, for each level."""
         steps, model, results = self._steps(fh), self.forecaster_, []
-        scenario = self._scenario(X)
+        table, scenario = self._known(), self._scenario(X)
         # A scenario has to span the model's whole horizon.
         fits = steps.max() <= model.horizon if scenario is None else steps.max() == model.horizon
         model = copy(model) if fits else self._fitted_for(steps.max())
         for level in levels:
-            result = model.set_params(level=level).predict(self._known(), scenario).iloc[steps - 1]
+            result = model.set_params(level=level).predict(table, scenario).iloc[steps - 1]
             results.append(result.set_axis(fh.to_absolute_index(self.cutoff)))
         return results
 

@@ -8,24 +8,18 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import ElasticNet
 
-from slopecast._base import WindowRegressor, for_each_step, keep_names
+from slopecast._base import WindowRegressor, fit_steps, keep_names, predict_steps
 from slopecast._compat import BaseComposition, fit_context, take_rows
 from slopecast._constraints import COUNT, REGRESSOR
 from slopecast._origins import Origins
 from slopecast._parallel import run_all
-from slopecast._typing import Floats, Integers
+from slopecast._typing import Floats
 from slopecast.model_selection._split import resolve_cv
-
-
-def _fit_member(estimator: Any, X: Any, y: Any, rows: Integers) -> Any:
-    estimator = for_each_step(estimator, y)
-    estimator.fit(take_rows(X, rows), take_rows(y, rows))
-    return estimator
 
 
 def _forecasts(members: list[Any], X: Any) -> Floats:
     """Return (row, step, member)."""
-    return np.stack([np.reshape(member.predict(X), (len(X), -1)) for member in members], axis=-1)
+    return np.stack([predict_steps(member, X) for member in members], axis=-1)
 
 
 class ForecastStackingRegressor(WindowRegressor, BaseComposition):
@@ -93,7 +87,7 @@ class ForecastStackingRegressor(WindowRegressor, BaseComposition):
         copy = keep_names if Origins.of(X) else clone
         splits = list(resolve_cv(self.cv, 4).split(rows, y))
         fits = (
-            partial(_fit_member, copy(member), rows, y, train)
+            partial(fit_steps, copy(member), take_rows(rows, train), take_rows(y, train))
             for train in (*(train for train, _ in splits), np.arange(len(values)))
             for member in members
         )

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from slopecast._base import for_each_step, keep_names
+from slopecast._base import fit_steps, keep_names, predict_steps
 from slopecast._typing import Floats
 from slopecast.intervals._errors import Forecast
 from slopecast.neural.pretrained import _inference
@@ -111,11 +111,8 @@ class SiteMember:
         values = X.to_numpy()
         self.usual = np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
         y = cutter.label_table(rows, self.horizon, X.index)
-        self.columns, self.fitted = (
-            X.columns.astype(object),
-            for_each_step(keep_names(self.estimator), y),
-        )
-        self.fitted.fit(self._frame(values, X.index), y)
+        self.columns = X.columns.astype(object)
+        self.fitted = fit_steps(keep_names(self.estimator), self._frame(values, X.index), y)
         return self
 
     def _frame(self, values: Floats, index: pd.Index | None) -> pd.DataFrame:
@@ -131,4 +128,4 @@ class SiteMember:
         ]
         values = np.hstack([cutter.windows(rows, self.history).reshape(len(rows), -1), *coming])
         # Undated rows: the forecaster makes the look-ahead check for the table as a whole.
-        return np.reshape(self.fitted.predict(self._frame(values, None)), (len(rows), -1))
+        return predict_steps(self.fitted, self._frame(values, None))

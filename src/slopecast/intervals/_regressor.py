@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 
-from slopecast._base import WindowRegressor, keep_names
+from slopecast._base import WindowRegressor, keep_names, predict_steps
 from slopecast._compat import StrOptions, fit_context, take_rows
 from slopecast._constraints import COUNT, PROPER_SHARE, REGRESSOR
 from slopecast._origins import Origins
@@ -92,7 +92,7 @@ class ConformalRegressor(MetaEstimatorMixin, WindowRegressor):
         return self
 
     def _predict(self, values: Floats) -> Floats:
-        return np.reshape(self.estimator_.predict(self._named(values)), (len(values), -1))
+        return predict_steps(self.estimator_, self._named(values))
 
     def _forecast(self, values: Floats) -> Forecast:
         spread = activity_spread(self._layout.target_windows(values), self.steps_ahead_)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._base import for_each_step, keep_names
+from slopecast._base import fit_steps, keep_names, predict_steps
 from slopecast._origins import Origins
 from slopecast._parallel import run_all
 from slopecast._typing import Floats, Integers
@@ -21,8 +21,8 @@ _FORECASTS = {"model": "forecast", "no_change": "no_change", "drift": "drift"}
 
 
 def _forecast_fold(estimator: Any, X: Any, y: Any, train: Integers, test: Integers) -> Floats:
-    fitted = for_each_step(keep_names(estimator), y).fit(X.iloc[train], y.iloc[train])
-    return np.reshape(fitted.predict(X.iloc[test]), (len(test), -1))
+    fitted = fit_steps(keep_names(estimator), X.iloc[train], y.iloc[train])
+    return predict_steps(fitted, X.iloc[test])
 
 
 def backtest_table(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -85,7 +86,7 @@ class Comparison:
         scores["clear"] = apart & (scores["p_value"] < 1 - _LEVEL)
         return pd.DataFrame(scores).rename_axis("model")
 
-    @property
+    @cached_property
     def scores(self) -> pd.DataFrame:
         """A row for each model and baseline.
 
