@@ -182,12 +182,14 @@ def assess_alerts(
     stations = list(read_stations(site, target, offsets))
     clock = site.clock
     names = station_names(site, target)
-    plans = read_plans(names, limits, station_limits, velocity_limits)
+    unit = length_unit(site, target, unit)
+    plans = read_plans(
+        names, unit if clock.in_days else None, limits, station_limits, velocity_limits
+    )
     _check_rules(rules, names, plans)
     _check_count(min_stations, "min_stations", len(names))
     _check_count(1 if persistence is None else persistence, "persistence")
     chances = read_levels(probability_limits or PROBABILITY_LIMITS, "probability_limits")
-    unit = length_unit(site, target, unit)
     millimetres = millimetres_in(unit) if clock.in_days else None
     policy = Policy(clock, millimetres, rules == "both", persistence)
     calendar = Calendar(site, target, as_of)

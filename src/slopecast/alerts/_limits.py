@@ -1,5 +1,6 @@
 """The user's own limits, for the site and for each station."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -9,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from slopecast.alerts._levels import LEVEL_TYPE, LEVELS, WATCH
-from slopecast.records import for_each_station
+from slopecast.records import MILLIMETRES, SECONDS, SECONDS_PER_DAY, for_each_station, read_unit
 
 QUANTITIES = ("velocity", "displacement", "acceleration")
 _RAISED = LEVELS[WATCH:]
+TIME_POWERS = {"displacement": 0, "velocity": 1, "acceleration": 2}
+_EXAMPLES = {"displacement": "50 mm", "velocity": "10 mm/day", "acceleration": "2 mm/day²"}
+_AMOUNT = re.compile(r"\s*(\d*\.?\d+(?:e[+-]?\d+)?)\s*(\D+?)(²|\^?2)?\s*")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,27 @@ def read_levels(given: Any, name: str) -> dict[int, float]:
     return {level: float(size) for level, size in by_level.items()}
 
 
+def _in_unit(size: Any, quantity: str, unit: str | None, name: str) -> Any:
+    """Turn a limit such as "10 mm/day" into the target's unit and days. Numbers are so already."""
+    if not isinstance(size, str):
+        return size
+    number, spelled, squared = found.groups() if (found := _AMOUNT.fullmatch(size)) else ("",) * 3
+    length, _, time = (read_unit(spelled) or "").partition("/")
+    power = bool(time) + bool(squared)
+    if length not in MILLIMETRES or (squared and not time) or power != TIME_POWERS[quantity]:
+        raise ValueError(
+            f"{name} on {quantity} must be numbers, or text like {_EXAMPLES[quantity]!r}, "
+            f"not {size!r}."
+        )
+    if unit not in MILLIMETRES:
+        raise ValueError(
+            f"{name} has {size!r}, but the readings' unit of length or of time is unknown. "
+            "State it, as with unit='mm', or give the limit as a bare number."
+        )
+    per_day = (SECONDS_PER_DAY / SECONDS[time]) ** power if time else 1
+    return float(f"{float(number) * MILLIMETRES[length] / MILLIMETRES[unit] * per_day:.12g}")
+
+
 def _period_key(period: Any, name: str) -> Any:
     """Return a period in a form that is equal for "1D" and "24h"."""
     if period is None:
@@ -52,7 +77,7 @@ def _period_key(period: Any, name: str) -> Any:
     return key
 
 
-def _read_tables(given: Any, name: str) -> dict[tuple[str, Any], Limit]:
+def _read_tables(given: Any, unit: str | None, name: str) -> dict[tuple[str, Any], Limit]:
     """Read one table of limits or a list of them, keyed by quantity and period."""
     tables = [] if given is None else given if isinstance(given, list | tuple) else [given]
     limits = {}
@@ -67,7 +92,8 @@ def _read_tables(given: Any, name: str) -> dict[tuple[str, Any], Limit]:
         key = quantity, _period_key(period, name)
         if key in limits:
             raise ValueError(f"{name} limits {quantity} twice over one period. Merge the tables.")
-        limits[key] = Limit(quantity, period, read_levels(levels, name))
+        sizes = {level: _in_unit(size, quantity, unit, name) for level, size in levels.items()}
+        limits[key] = Limit(quantity, period, read_levels(sizes, name))
     return limits
 
 
@@ -83,11 +109,15 @@ def _laid_over(site: Limit, own: Limit) -> Limit:
 
 
 def read_plans(
-    stations: pd.Index, limits: Any, station_limits: Any, velocity_limits: Any = None
+    stations: pd.Index,
+    unit: str | None,
+    limits: Any,
+    station_limits: Any,
+    velocity_limits: Any = None,
 ) -> list[list[Limit]]:
     """Return the limits in force at each station."""
-    site = _read_tables(limits, "limits")
-    for key, limit in _read_tables(velocity_limits, "velocity_limits").items():
+    site = _read_tables(limits, unit, "limits")
+    for key, limit in _read_tables(velocity_limits, unit, "velocity_limits").items():
         if site.setdefault(key, limit) is not limit:
             raise ValueError("limits and velocity_limits both limit velocity. Give one of them.")
     if not isinstance(station_limits, Mapping | None):
@@ -95,14 +125,14 @@ def read_plans(
     plans = []
     for own in for_each_station(station_limits, stations, "station_limits"):
         plan = dict(site)
-        for key, limit in _read_tables(own, "station_limits").items():
+        for key, limit in _read_tables(own, unit, "station_limits").items():
             plan[key] = _laid_over(site[key], limit) if key in site else limit
         plans.append([limit for limit in plan.values() if limit.by_level])
     return plans
 
 
 def limits_in_force(
-    stations: Iterable[Any], limits: Any = None, station_limits: Any = None
+    stations: Iterable[Any], limits: Any = None, station_limits: Any = None, unit: str | None = None
 ) -> pd.DataFrame:
     """List the limits that `assess_alerts` would apply at each station.
 
@@ -114,6 +144,8 @@ def limits_in_force(
         The site's limits, as in `assess_alerts`.
     station_limits : dict, optional
         Those of single stations.
+    unit : str, optional
+        The target's unit of length, into which limits such as "10 mm/day" are converted.
 
     Returns
     -------
@@ -131,9 +163,10 @@ def limits_in_force(
     [10.0, 20.0]
     """
     names = pd.Index(list(stations))
+    plans = read_plans(names, unit and read_unit(unit), limits, station_limits)
     rows = [
         (name, limit.quantity, limit.period, LEVELS[level], size)
-        for name, plan in zip(names, read_plans(names, limits, station_limits), strict=True)
+        for name, plan in zip(names, plans, strict=True)
         for limit in plan
         for level, size in limit.by_level.items()
     ]

@@ -47,6 +47,8 @@ from ._time import (
 )
 from ._time_column import read_times as read_times
 from ._units import (
+    MILLIMETRES as MILLIMETRES,
+    SECONDS as SECONDS,
     millimetres_in as millimetres_in,
     read_unit as read_unit,
     time_unit_in_name as time_unit_in_name,
