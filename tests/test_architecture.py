@@ -14,6 +14,7 @@ LAYERS = [
     {"cli"},
     {"site", "studies"},
     {"report"},
+    {"monitor"},
     {"plotting"},
     {"region", "sktime"},
     {"alerts", "forecaster", "recipes"},

@@ -12,6 +12,7 @@ from . import (
     io as io,
     metrics as metrics,
     model_selection as model_selection,
+    monitor as monitor,
     neural as neural,
     optimize as optimize,
     plotting as plotting,

@@ -12,10 +12,11 @@ from report.sites import HOSTILE, LIMITS, TARGET, crisis, hostile, readings
 from slopecast import DampedTrendRegressor, SlopeForecaster
 from slopecast.datasets import simulate_slope
 from slopecast.exceptions import ScenarioWarning
+from slopecast.monitor import _backtest
+from slopecast.monitor._backtest import same_as_last_year, score_methods, stations_to_test
+from slopecast.monitor._coordinates import in_metres
 from slopecast.records import Clock, declare
-from slopecast.report import _backtest, _page, analyse, assess, report_files
-from slopecast.report._backtest import same_as_last_year, score_methods, stations_to_test
-from slopecast.report._coordinates import in_metres
+from slopecast.report import _page, analyse, assess, report_files
 
 DAYS = pd.date_range("2024", periods=60, name="date")
 

@@ -107,7 +107,7 @@ def _prepared(settings: site.Settings) -> tuple[site.Site, Any, str]:
 def backtest(given: Given) -> int:
     """Print the scores of past forecasts."""
     from slopecast.model_selection import score_backtest
-    from slopecast.report import as_csv, backtest_coverage, backtest_recent, write_files
+    from slopecast.monitor import as_csv, backtest_coverage, backtest_recent, write_files
 
     settings = _settings(given)
     prepared, table, target = _prepared(settings)

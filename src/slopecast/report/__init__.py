@@ -1,4 +1,4 @@
-"""From a table to forecasts, alerts and a page to read them on."""
+"""The pages that people read: a site's report, and a region's."""
 
 import lazy_loader
 

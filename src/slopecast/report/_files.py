@@ -7,11 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from slopecast.report._analysis import Analysis
-from slopecast.report._formats import as_csv
+from slopecast.monitor import Analysis, alert_files, as_csv, write_files
 from slopecast.report._page import render_page
-from slopecast.report._stations import alert_files
-from slopecast.report._writing import write_files
 
 Progress = Callable[[Any], Iterable[Any]]
 

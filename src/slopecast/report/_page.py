@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from slopecast.monitor import Analysis, describe
 from slopecast.report import _sections
-from slopecast.report._analysis import Analysis
 from slopecast.report._html import render
 from slopecast.report._plan_view import plan_view
 from slopecast.report._station_charts import StationCharts
@@ -24,7 +24,6 @@ from slopecast.report._station_view import (
 from slopecast.report._summary import summarise
 from slopecast.report._text import amount, moment, period
 from slopecast.report._trigger_panels import Triggers
-from slopecast.report._unread import describe
 
 # A larger site prints on too many pages, so only its most urgent stations are shown unfolded.
 MOST_UNFOLDED = 24

@@ -9,9 +9,8 @@ from markupsafe import Markup, escape
 
 from slopecast._utils import Floats
 from slopecast.alerts import Level
+from slopecast.monitor import Assessment, in_metres
 from slopecast.records import words_in
-from slopecast.report._assessment import Assessment
-from slopecast.report._coordinates import in_metres
 from slopecast.report._scales import round_step
 from slopecast.report._station_view import StationView
 from slopecast.report._text import amount, period

@@ -1,7 +1,7 @@
 """The files of a region's report."""
 
+from slopecast.monitor import as_csv, as_geojson
 from slopecast.region import Region
-from slopecast.report._formats import as_csv, as_geojson
 from slopecast.report._region_page import render_region
 
 _ALERT_COLUMNS = ["station", "date", "level", "reason", "health", "velocity", "since", "unit"]

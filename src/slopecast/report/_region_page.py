@@ -147,7 +147,7 @@ def _backtest(region: Region) -> dict[str, Any] | None:
         return None
     # Imported here, so that a run for levels alone does not wait for scikit-learn's metrics.
     from slopecast.model_selection import score_backtest
-    from slopecast.report._backtest import backtest_coverage
+    from slopecast.monitor import backtest_coverage
 
     methods = {"model": "This forecast", "no_change": "No change", "drift": "Drift"}
     columns = {

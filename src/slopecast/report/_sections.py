@@ -8,14 +8,15 @@ from typing import Any
 import pandas as pd
 
 from slopecast.alerts import LEVELS, Level
-from slopecast.records import Clock, listed_times
-from slopecast.report._analysis import Analysis
-from slopecast.report._backtest import (
+from slopecast.monitor import (
     MOST_TESTED_STATIONS,
+    Analysis,
     backtest_coverage,
+    own_option,
     same_as_last_year,
     score_methods,
 )
+from slopecast.records import Clock, listed_times
 from slopecast.report._station_view import (
     LIMIT_DIGITS,
     StationView,
@@ -24,7 +25,6 @@ from slopecast.report._station_view import (
 )
 from slopecast.report._text import decimals_for, moment, number
 from slopecast.report._trigger_panels import Triggers
-from slopecast.report._unread import own_option
 
 RAISED = [level for level in LEVELS if level > Level.NORMAL]
 # Each station's own section has its scenarios too.

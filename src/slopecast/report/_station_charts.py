@@ -9,13 +9,13 @@ from markupsafe import Markup
 
 from slopecast._utils import Flags, Floats, Integers
 from slopecast.alerts import LEVELS, Level, estimate_motion
+from slopecast.monitor import own_option
 from slopecast.records import OUTAGE, expected_intervals
 from slopecast.report._scales import TimeAxis
 from slopecast.report._station_view import LIMIT_DIGITS, StationView, forecast_period, limit_name
 from slopecast.report._svg import Lanes, Panel, chart
 from slopecast.report._text import number
 from slopecast.report._trigger_panels import Triggers, scenario_style
-from slopecast.report._unread import own_option
 
 # The recent chart shows a month, and at least this many readings...
 _RECENT_DAYS = 30

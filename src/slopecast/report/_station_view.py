@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from slopecast.alerts import FailureTime, Level
+from slopecast.monitor import Analysis, station_table
 from slopecast.records import DAYS_PER_YEAR, Clock
-from slopecast.report._analysis import Analysis
-from slopecast.report._stations import station_table
 from slopecast.report._text import amount, counted, decimals_for, fixed, moment, period
 
 _PLAIN = "Plain forecast"

@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 from slopecast.alerts import Level
-from slopecast.report._analysis import Analysis
-from slopecast.report._assessment import URGENCY
+from slopecast.monitor import URGENCY, Analysis
 from slopecast.report._station_view import StationView
 from slopecast.report._text import counted
 

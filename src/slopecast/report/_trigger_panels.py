@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats
+from slopecast.monitor import Analysis
 from slopecast.records import OUTAGE, Monitoring, Role, resolve, values_by_step
-from slopecast.report._analysis import Analysis
 from slopecast.report._scales import TimeAxis
 from slopecast.report._station_view import StationView
 from slopecast.report._svg import Panel

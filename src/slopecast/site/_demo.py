@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slopecast.datasets import simulate_slope
-from slopecast.report import write_files
+from slopecast.monitor import write_files
 from slopecast.site._settings import Settings
 from slopecast.site._site_file import read_site_file
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from slopecast import report
+from slopecast import monitor, report
 from slopecast.preparation import check_data
 from slopecast.records import resolve
 from slopecast.site._models import make_model, read_scenarios
@@ -37,7 +37,7 @@ class InstrumentsJob:
             present = set(self.site.table[self.site.station].unique())
             previous = {name: status for name, status in previous.items() if name in present}
         progress("Assessing alerts")
-        self.assessment = report.assess(
+        self.assessment = monitor.assess(
             self.site.table,
             self.site.judged,
             station=self.site.station,
@@ -50,7 +50,7 @@ class InstrumentsJob:
         self.notes = [*self.site.table.attrs["changes"], roles_line(self.site)]
         self.problems = self.assessment.problems
         self.problems += self.site.problems
-        self._stations = report.station_table(self.assessment)
+        self._stations = monitor.station_table(self.assessment)
 
     def stations(self) -> pd.DataFrame:
         """Return a row for each station."""
@@ -67,7 +67,7 @@ class InstrumentsJob:
 
     def alert_files(self) -> dict[str, bytes]:
         """Return the tables of levels."""
-        return report.alert_files(self.assessment)
+        return monitor.alert_files(self.assessment)
 
     def report_files(self, progress: Callable[[str], object]) -> dict[str, bytes]:
         """Forecast, backtest, and return every output."""
@@ -76,7 +76,7 @@ class InstrumentsJob:
         scenarios = read_scenarios(self.settings, self.notes, self.problems)
         progress("Checking the data")
         faults = pd.concat(map(check_data, self.site.as_read), ignore_index=True)
-        analysis = report.analyse(
+        analysis = monitor.analyse(
             model.set_params(station=self.site.station),
             table,
             faults=faults,
@@ -91,6 +91,6 @@ class InstrumentsJob:
         if step := getattr(model, "step_", None):
             length = f"{step} {table.attrs.get('time_unit') or ''}".rstrip()
             self.notes.append(f"Forecast {model.horizon} step(s) of {length} ahead.")
-        self._stations = report.station_table(self.assessment, analysis.forecast)
+        self._stations = monitor.station_table(self.assessment, analysis.forecast)
         progress("Drawing the report")
         return report.report_files(analysis)

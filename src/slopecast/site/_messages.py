@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from slopecast._utils import require
-from slopecast.report import write_files
+from slopecast.monitor import as_json, read_stored, write_files
 from slopecast.site._settings import NOTIFY_VARIABLE, Settings
-from slopecast.site._status import as_json, read_stored
 
 MESSAGES_FILE = "messages.json"
 MESSAGES_FORMAT = 1

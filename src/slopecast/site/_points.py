@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from slopecast import report
+from slopecast import monitor, report
 from slopecast.io import is_point_product, read_points
 from slopecast.preparation import join_tables
 from slopecast.region import analyse_region
@@ -82,7 +82,7 @@ class PointsJob:
     def alert_files(self) -> dict[str, bytes]:
         """Return the tables of points and of areas."""
         tables = {"stations.csv": self.region.stations, "areas.csv": self.region.areas}
-        return {name: report.as_csv(table) for name, table in tables.items()}
+        return {name: monitor.as_csv(table) for name, table in tables.items()}
 
     def report_files(self, progress: Callable[[str], object]) -> dict[str, bytes]:
         """Return every output."""

@@ -12,11 +12,10 @@ from filelock import FileLock, Timeout
 
 from slopecast.alerts import Level
 from slopecast.io import is_point_product
-from slopecast.report import write_files
+from slopecast.monitor import STATUS_FILE, as_json, make_status, read_previous, write_files
 from slopecast.site._files import expand
 from slopecast.site._messages import Outbox
 from slopecast.site._settings import Settings
-from slopecast.site._status import STATUS_FILE, as_json, make_status, read_previous
 
 LOCK_FILE = ".lock"
 # How long a run waits for another on the same folder. The lock goes with a killed run's process.

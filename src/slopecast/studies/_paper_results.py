@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast.report import as_csv, write_files
+from slopecast.monitor import as_csv, write_files
 from slopecast.studies._comparison import Comparison
 from slopecast.studies._paper_models import PaperModels
 

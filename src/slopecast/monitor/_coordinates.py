@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from slopecast.report._formats import require_degrees
+from slopecast.monitor._formats import require_degrees
 
 DEGREES = ["longitude", "latitude"]
 METRES = ["easting", "northing"]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from slopecast.report import as_csv, as_geojson, write_files
+from slopecast.monitor import as_csv, as_geojson, write_files
 
 FORMULAS = [
     "=1+1",
@@ -86,7 +86,7 @@ def contents(folder):
 def test_a_killed_run_loses_nothing_and_the_next_clears_up(tmp_path):
     write_files(tmp_path, {"a": b"old", "b": b"old"})
     killed = (
-        "import os, sys; from slopecast.report import write_files; "
+        "import os, sys; from slopecast.monitor import write_files; "
         "os.fsync = lambda _: os._exit(9); write_files(sys.argv[1], {'a': b'new', 'b': b'new'})"
     )
     assert subprocess.run([sys.executable, "-c", killed, tmp_path]).returncode == 9

@@ -16,9 +16,8 @@ from slopecast.alerts import (
     measure_offsets,
     predict_failure_time,
 )
-from slopecast.records import Monitoring, resolve
-from slopecast.report._coordinates import read_coordinates
-from slopecast.report._unread import (
+from slopecast.monitor._coordinates import read_coordinates
+from slopecast.monitor._unread import (
     describe,
     find_unreadable,
     find_vanished,
@@ -27,6 +26,7 @@ from slopecast.report._unread import (
     without_readings,
     without_stations,
 )
+from slopecast.records import Monitoring, resolve
 
 # A station that cannot be judged needs someone's attention sooner than a normal one.
 URGENCY = [Level.ALARM, Level.WARNING, Level.WATCH, Level.NO_DATA, Level.NORMAL]

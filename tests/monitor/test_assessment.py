@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from slopecast import assess_alerts
-from slopecast.report import assess, station_table
+from slopecast.monitor import assess, station_table
 
 DAYS = pd.date_range("2024", periods=95, name="date")
 STEADY = 0.1 * np.arange(95)
@@ -126,7 +126,7 @@ def test_wrong_coordinates_stop_no_alert():
 
 def test_the_light_part_loads_no_heavy_library():
     code = (
-        "from slopecast.report import assess, station_table, as_csv, as_geojson, write_files; "
+        "from slopecast.monitor import assess, station_table, as_csv, as_geojson, write_files; "
         "import sys; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast.report._assessment import URGENCY, Assessment
-from slopecast.report._formats import as_csv, as_geojson
-from slopecast.report._unread import remembered
+from slopecast.monitor._assessment import URGENCY, Assessment
+from slopecast.monitor._formats import as_csv, as_geojson
+from slopecast.monitor._unread import remembered
 
 _FORECAST_COLUMNS = {
     "date": "forecast_date",
@@ -65,7 +65,7 @@ def station_table(assessment: Assessment, forecast: pd.DataFrame | None = None) 
 
     Examples
     --------
-    >>> from slopecast.report import assess
+    >>> from slopecast.monitor import assess
     >>> table = pd.DataFrame({"x_mm": 3.0 * np.arange(30)}, pd.date_range("2024", periods=30))
     >>> station_table(assess(table, "x_mm"))[["station", "velocity", "unit"]]
       station  velocity    unit
@@ -121,7 +121,7 @@ def alert_files(assessment: Assessment, forecast: pd.DataFrame | None = None) ->
 
     Examples
     --------
-    >>> from slopecast.report import assess
+    >>> from slopecast.monitor import assess
     >>> table = pd.DataFrame({"x_mm": 3.0 * np.arange(30)}, pd.date_range("2024", periods=30))
     >>> list(alert_files(assess(table, "x_mm")))
     ['alerts.csv', 'stations.csv']

@@ -12,13 +12,13 @@ import pandas as pd
 
 from slopecast.alerts import FailureTime, Level
 from slopecast.forecaster import SlopeForecaster
+from slopecast.monitor._assessment import Assessment, assess
+from slopecast.monitor._backtest import backtest_recent, share_to_test, stations_to_test
+from slopecast.monitor._chances import chances_of_passing, limits_as_movements
+from slopecast.monitor._stations import station_table
+from slopecast.monitor._unread import describe
 from slopecast.preparation import check_data
 from slopecast.records import Monitoring, Role, resolve
-from slopecast.report._assessment import Assessment, assess
-from slopecast.report._backtest import backtest_recent, share_to_test, stations_to_test
-from slopecast.report._chances import chances_of_passing, limits_as_movements
-from slopecast.report._stations import station_table
-from slopecast.report._unread import describe
 
 
 @dataclass(eq=False)

@@ -16,8 +16,8 @@ import pandas as pd
 
 from slopecast._utils import Floats, even_sample
 from slopecast.forecaster import SlopeForecaster
+from slopecast.monitor._assessment import Assessment
 from slopecast.records import Clock
-from slopecast.report._assessment import Assessment
 
 # The steps that are tried, from the shortest that counts to the last.
 _MOST_STEPS = 5
