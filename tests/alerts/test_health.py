@@ -17,7 +17,7 @@ def stepped(size=40, noise_size=1.0):
 
 @pytest.mark.parametrize("offsets", [["2020-05-30"], "2020-05-30", {"2020-05-30": 40}])
 def test_a_declared_offset_raises_nothing(offsets):
-    alerts = assess(stepped(), offsets=offsets, unit="mm", velocity_limits={"alarm": 20})[7:]
+    alerts = assess(stepped(), offsets=offsets, unit="mm", limits={"alarm": 20})[7:]
     assert (alerts["level"] == "normal").all()
     assert (alerts["health"] == "ok").all()
     [offset] = measure_offsets(stepped(), "x", offsets).itertuples()

@@ -41,7 +41,7 @@ def test_a_single_level_compares_by_danger():
 
 
 def test_velocity_limits():
-    last = assess(creep(rate=50), velocity_limits={"warning": 20, "alarm": 80}).iloc[-1]
+    last = assess(creep(rate=50), limits={"warning": 20, "alarm": 80}).iloc[-1]
     assert (last["level"], last["limit"]) == ("warning", 20)
     assert last["reason"].endswith("past the limit of 20.")
 
@@ -56,7 +56,7 @@ def test_the_users_limits_overrule_the_speeds_that_are_never_normal():
 def test_a_limit_passed_in_one_month_is_reported_that_month():
     moved = np.array([0, 20, 100, 30, 240, 10])
     table = at(MONTH * np.arange(6), moved.cumsum())
-    assert levels(table, velocity_limits={"warning": 2, "alarm": 5}).iloc[4] == "alarm"
+    assert levels(table, limits={"warning": 2, "alarm": 5}).iloc[4] == "alarm"
 
 
 def test_limits_are_by_the_day_when_time_is_in_seconds():
@@ -149,8 +149,8 @@ def test_alerts_load_no_slow_library():
     [
         (pd.concat([creep(), creep()[5:6] + 1]), {}, "2020-01-06 is repeated"),
         (creep()[:0], {}, "no rows"),
-        (creep(), {"velocity_limits": {"red": 1}}, "keys from"),
-        (creep(), {"velocity_limits": {"warning": 5, "alarm": 1}}, "rise with the level"),
+        (creep(), {"limits": {"red": 1}}, "keys from"),
+        (creep(), {"limits": {"warning": 5, "alarm": 1}}, "rise with the level"),
         (creep(), {"limits": {"alarm": "5"}}, "must be numbers"),
         (creep(), {"limits": {"alarm": 5, "quantity": "speed"}}, "quantity"),
         (creep(), {"limits": {"alarm": 5, "period": "7"}}, "like '12h'"),

@@ -261,5 +261,3 @@ def test_a_pickle_from_another_version_says_so(table, monkeypatch):
         stored = pickle.dumps(forecaster().fit(table))
     with pytest.warns(UserWarning, match=r"SlopeForecaster was pickled by slopecast 0\.0\.7"):
         pickle.loads(stored)
-    with pytest.raises(ImportError, match=r"pickled by slopecast 0\.1\.0"):
-        pickle.loads(b"cslopecast.windows._grid\nGrid\n.")

@@ -125,7 +125,7 @@ def test_steady_creep_is_an_area_only_past_a_limit():
     points.displacement[PATCH] -= 300 * YEARS
     assert analyse_region(points).level == "normal"
     for rules in ("both", "limits"):
-        limits = {"velocity_limits": {"warning": 0.6}, "rules": rules}
+        limits = {"limits": {"warning": 0.6}, "rules": rules}
         (area,) = analyse_region(points, alert_rules=limits).areas.itertuples()
         assert (area.level, area.points) == ("warning", PATCH.sum())
         assert_allclose(area.recent_velocity, -300, atol=10)

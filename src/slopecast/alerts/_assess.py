@@ -88,7 +88,6 @@ def assess_alerts(
     rules: str = "both",
     limits: Any = None,
     station_limits: Mapping[Any, Any] | None = None,
-    velocity_limits: Mapping[str, float] | None = None,
     acknowledged: Any = None,
     exceedance: pd.DataFrame | None = None,
     probability_limits: Mapping[str, float] | None = None,
@@ -129,8 +128,6 @@ def assess_alerts(
         acceleration is over a day.
     station_limits : dict, optional
         The same by station. Each is laid over the site's limits of that quantity and period.
-    velocity_limits : dict, optional
-        Short for limits on velocity, as in `{"warning": 5, "alarm": 20}`.
     acknowledged : list or dict, optional
         Times, or a dict of them by station, at which someone in charge let go of what was held.
         A level that the readings still show stays.
@@ -183,9 +180,7 @@ def assess_alerts(
     clock = site.clock
     names = station_names(site, target)
     unit = length_unit(site, target, unit)
-    plans = read_plans(
-        names, unit if clock.in_days else None, limits, station_limits, velocity_limits
-    )
+    plans = read_plans(names, unit if clock.in_days else None, limits, station_limits)
     _check_rules(rules, names, plans)
     _check_count(min_stations, "min_stations", len(names))
     _check_count(1 if persistence is None else persistence, "persistence")

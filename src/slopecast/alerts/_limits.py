@@ -109,17 +109,10 @@ def _laid_over(site: Limit, own: Limit) -> Limit:
 
 
 def read_plans(
-    stations: pd.Index,
-    unit: str | None,
-    limits: Any,
-    station_limits: Any,
-    velocity_limits: Any = None,
+    stations: pd.Index, unit: str | None, limits: Any, station_limits: Any
 ) -> list[list[Limit]]:
     """Return the limits in force at each station."""
     site = _read_tables(limits, unit, "limits")
-    for key, limit in _read_tables(velocity_limits, unit, "velocity_limits").items():
-        if site.setdefault(key, limit) is not limit:
-            raise ValueError("limits and velocity_limits both limit velocity. Give one of them.")
     if not isinstance(station_limits, Mapping | None):
         raise ValueError(f"station_limits must be a dict by station, not {station_limits!r}.")
     plans = []

@@ -228,7 +228,7 @@ def assess(
         problems=problems,
         unread=unread,
         previous=previous,
-        plan=_plan(names, rules),
+        plan=limits_in_force(names, rules.get("limits"), rules.get("station_limits")),
         offsets=offsets,
         coordinates=read_coordinates(coordinates, problems),
         rules=rules,
@@ -237,11 +237,3 @@ def assess(
     )
     assessment.failures = _failure_times(assessment)
     return assessment
-
-
-def _plan(names: Any, rules: Mapping[str, Any]) -> pd.DataFrame:
-    given = rules.get("limits") or []
-    tables = list(given) if isinstance(given, list | tuple) else [given]
-    if rules.get("velocity_limits"):
-        tables.append(rules["velocity_limits"])
-    return limits_in_force(names, tables, rules.get("station_limits"))

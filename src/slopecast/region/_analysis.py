@@ -207,7 +207,7 @@ def analyse_region(
     step : str, optional
         The length of a step, such as "12D". By default it is the recent revisit.
     alert_rules : dict, optional
-        Options of `assess_alerts`, such as `velocity_limits`, which are per day here too. With
+        Options of `assess_alerts`, such as `limits`, which are per day here too. With
         `as_of`, later acquisitions are left out of everything. A point is late after 3.5
         revisits, unless `stale_after` says otherwise.
     triggers : DataFrame, optional

@@ -85,7 +85,7 @@ class Rules:
 
     def has_limits(self, ids: pd.Series) -> np.ndarray:
         """Say which points the user has set limits for."""
-        is_site_wide = bool(self.options.get("limits") or self.options.get("velocity_limits"))
+        is_site_wide = bool(self.options.get("limits"))
         return is_site_wide | ids.isin(list(self.options.get("station_limits", {}))).to_numpy()
 
 
