@@ -114,7 +114,7 @@ def test_names_pass_through_foreign_steps(windows):
     assert fitted.estimator is pipeline
 
 
-@pytest.mark.parametrize("values", [[], 3, "abc"])
+@pytest.mark.parametrize("values", [[], 3, "abc", (2.0, 1.0), (0, np.inf)])
 def test_bad_space(values):
     with pytest.raises(ValueError, match="'x' must be"):
         search({"x": values})
@@ -164,3 +164,73 @@ def test_a_resource_stops_hopeless_candidates(overfits_after):
 def test_an_unknown_parameter_is_an_error_even_beside_good_ones():
     with pytest.raises(ValueError, match="Invalid parameter 'z'"):
         search([{"x": uniform()}, {"z": [1]}])
+
+
+def test_a_pair_is_a_range_and_a_list_is_not():
+    def tried(values):
+        return np.array([params["x"] for params in search({"x": values}).cv_results_["params"]])
+
+    assert search({"x": (-5.0, 5)}).best_params_["x"] == pytest.approx(2 / 3, abs=0.01)
+    assert sorted(tried((-1, 2))) == [-1, 0, 1, 2]
+    assert sorted(tried([-1.0, 2.0])) == [-1, 2]
+    # The first flock has a bird in each tenth of the axis, so here in each decade.
+    assert sorted(np.floor(np.log10(tried((1e-5, 1e5))[:10]))) == list(range(-5, 5))
+
+
+class Fickle(RegressorMixin, BaseEstimator):
+    """Its error in each of three periods is looked up by its `kind`."""
+
+    errors = {
+        "own": [10, 10, 10],
+        "lucky": [1, 1, 11],
+        "slight": [9.9, 9.9, 9.9],
+        "steady": [9, 8, 9],
+        "broken": [np.nan] * 3,
+    }
+
+    def __init__(self, kind="own"):
+        self.kind = kind
+
+    def fit(self, X, y):
+        return self
+
+    def score(self, X, y):
+        return -self.errors[self.kind][int(y[0]) // 5 - 1]
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+@pytest.mark.parametrize("kind", [SSASearchCV, PSOSearchCV, GASearchCV])
+@pytest.mark.parametrize(
+    ("own", "rivals", "options", "winner"),
+    [
+        ("own", ["lucky", "slight", "broken"], {}, "own"),
+        ("own", ["lucky", "slight", "own"], {"min_gain": 0}, "slight"),
+        ("own", ["lucky", "slight", "steady"], {"min_gain": 0}, "steady"),
+        ("broken", ["own", "lucky"], {}, "lucky"),
+    ],
+)
+def test_the_start_is_left_only_for_a_gain_in_every_period(kind, own, rivals, options, winner):
+    options = {"start_from_estimator": True, "n_generations": 1, "random_state": 0} | options
+    fitted = kind(Fickle(own), {"kind": rivals}, **options).fit(X, y)
+    tried = [params["kind"] for params in fitted.cv_results_["params"]]
+    assert tried[0] == own
+    assert sorted(tried) == sorted({own, *rivals})
+    assert fitted.cv_results_["is_start"].tolist() == [name == own for name in tried]
+    assert fitted.best_estimator_.kind == winner
+    assert fitted.best_score_ == pytest.approx(-np.mean(Fickle.errors[winner]))
+
+
+@pytest.mark.parametrize("values", [randint(-5, 6), np.arange(-5, 6), (-5, 5)])
+def test_the_start_counts_in_the_budget_and_is_fitted_once(values):
+    fitted = search({"x": values}, Parabola(3), start_from_estimator=True)
+    assert fitted.best_params_ == {"x": 1}
+    assert Parabola.log[0][0] == 3
+    assert len(Parabola.log) == len(set(Parabola.log))
+    search({"x": values}, Parabola(9), start_from_estimator=True, n_sparrows=3, n_generations=0)
+    assert len(Parabola.log) == 3
+
+
+def test_a_resource_never_cuts_the_start_short():
+    space = {"x": (0.5, 1.0), "epochs": (10, 500)}
+    fitted = search(space, Learner(0.3, 400), start_from_estimator=True, resource="epochs")
+    assert fitted.best_params_ == fitted.cv_results_["params"][0] == {"x": 0.3, "epochs": 400}

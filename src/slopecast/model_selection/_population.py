@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from tqdm.auto import tqdm
 
-from slopecast._utils import COUNT, WHOLE, BaseSearchCV, Floats, Seed
+from slopecast._utils import COUNT, NON_NEGATIVE, WHOLE, BaseSearchCV, Floats, Seed
 from slopecast.model_selection._scoreboard import Scoreboard
 from slopecast.model_selection._space import SearchSpace
 from slopecast.model_selection._split import resolve_cv
@@ -55,6 +55,8 @@ class PopulationSearchCV(BaseSearchCV):
     param_distributions: Any
     _: KW_ONLY
     n_generations: int = 9
+    start_from_estimator: bool = False
+    min_gain: float = 0.02
     resource: str | None = None
     scoring: Any = None
     n_jobs: int | None = None
@@ -74,6 +76,8 @@ class PopulationSearchCV(BaseSearchCV):
         "cv": ["cv_object", COUNT],
         "param_distributions": [Mapping, list],
         "n_generations": [WHOLE],
+        "start_from_estimator": ["boolean"],
+        "min_gain": [NON_NEGATIVE],
         "resource": [str, None],
         "progress": ["boolean"],
         "random_state": ["random_state"],
@@ -115,13 +119,15 @@ class PopulationSearchCV(BaseSearchCV):
         return self
 
     def _run_search(self, evaluate_candidates: Callable[..., Any]) -> None:
-        space = SearchSpace(self.param_distributions)
+        own = self.estimator.get_params() if self.start_from_estimator else None
+        space = SearchSpace(self.param_distributions, own)
         board = Scoreboard(self, space, evaluate_candidates)
         settings = {name: getattr(self, name) for name in self._settings}
         population_size = next(iter(settings.values()))
         budget = population_size * (self.n_generations + 1)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        settings |= {"rng": rng, "n_generations": self.n_generations, "claim": board.claim}
+        settings |= {"rng": rng, "n_generations": self.n_generations}
+        settings |= {"claim": board.claim, "start": space.start}
         history = []
         with tqdm(total=budget, unit="candidate", disable=not self.progress) as bar:
 
@@ -140,6 +146,19 @@ class PopulationSearchCV(BaseSearchCV):
             message = f"{board.left_out} are left out of cv_results_.{board.failure}"
             warnings.warn(message, FitFailedWarning, stacklevel=2)
         self.convergence_ = np.array(history)
+
+    def _select_best_index(self, refit: Any, refit_metric: str, results: dict[str, Any]) -> int:
+        best = super()._select_best_index(refit, refit_metric, results)
+        has_start = self.start_from_estimator and results["is_start"][0]
+        if callable(refit) or not has_start:
+            return int(best)
+        means = results[f"mean_test_{refit_metric}"]
+        if not np.isfinite(means[0]):
+            return int(best)
+        splits = range(self.n_splits_)
+        scores = np.column_stack([results[f"split{i}_test_{refit_metric}"] for i in splits])
+        holds = (scores > scores[0] + self.min_gain * np.abs(scores[0])).all(axis=1)
+        return int(np.where(holds, means, -np.inf).argmax())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -47,8 +47,13 @@ class Scoreboard:
         if self.resource_axis is None:
             return self._look_up(positions)
         costs = np.full(len(positions), np.inf)
-        running = np.arange(len(positions))
+        # The others are judged against the start, so it is never cut short.
+        is_start = np.array([self.space.is_start(position) for position in positions])
+        costs[is_start] = self._look_up(positions[is_start])
+        running = np.flatnonzero(~is_start)
         for stage in _STAGES:
+            if not len(running):
+                break
             wanted = positions[running, self.resource_axis]
             capped = positions[running]
             capped[:, self.resource_axis] = np.minimum(wanted, stage)
@@ -58,18 +63,22 @@ class Scoreboard:
             has_improved = found <= costs[running]
             costs[running] = np.minimum(costs[running], found)
             running = running[(wanted > stage) & (found <= cut) & has_improved]
-            if not len(running):
-                break
         return costs
 
     def _look_up(self, positions: Floats) -> Floats:
         decoded = [self.space.decode(position) for position in positions]
-        if new := {key: candidate for key, candidate in decoded if key not in self.costs}:
+        new: dict[Hashable, dict[str, Any]] = {}
+        for key, candidate in decoded:
+            if key not in self.costs:
+                new.setdefault(key, candidate)
+        if new:
             self.costs.update(zip(new, self._score(list(new.values())), strict=True))
         return np.array([self.costs[key] for key, _ in decoded])
 
     def _evaluate(self, candidates: list[dict[str, Any]]) -> Any:
         extra = {"generation": [self.generation] * len(candidates)}
+        if self.space.start is not None:
+            extra["is_start"] = [candidate is self.space.own for candidate in candidates]
         # Dask cancels the fits if a worker stops while it holds the only copy of their rows.
         for _ in range(_RETRIES):
             with suppress(CancelledError):

@@ -21,8 +21,10 @@ class SSASearchCV(PopulationSearchCV):
     estimator : estimator
         The regressor or Pipeline to tune.
     param_distributions : dict or list of dict
-        A SciPy distribution or a list for each parameter. Put lists in a meaningful order:
-        neighbours in a list are neighbours in the search.
+        A range `(low, high)`, a SciPy distribution or a list for each parameter. A range of two
+        integers gives integers, both bounds included; any other is on a log scale if its bounds
+        are positive and at least 100 times apart. Put lists in a meaningful order: neighbours
+        in a list are neighbours in the search.
     n_sparrows : int, default=10
         Birds in the flock.
     n_generations : int, default=9
@@ -37,6 +39,13 @@ class SSASearchCV(PopulationSearchCV):
     batch_size : int, default=2
         Birds that move before the flock learns their scores, so `batch_size` times the number
         of splits can be fitted at once. The result depends on this, and never on `n_jobs`.
+    start_from_estimator : bool, default=False
+        Make the estimator's own parameters the first candidate, and keep them unless another
+        gains `min_gain` on them in every split. Of those that do, the best mean score wins, so
+        `best_score_` may be below the best in `cv_results_`.
+    min_gain : float, default=0.02
+        That gain, as a share of the size of the start's score in the split. It suits an error,
+        such as `scoring="neg_mean_absolute_error"`, better than R².
     resource : str, optional
         A searched parameter that sets the cost of a fit, such as "max_epochs". A candidate is
         then first fitted with at most the 1/27, 1/9 and 1/3 quantiles of it, and dropped once it
@@ -54,7 +63,8 @@ class SSASearchCV(PopulationSearchCV):
     convergence_ : ndarray of shape (n_generations + 1,)
         The best score after each generation.
     cv_results_ : dict
-        As in `RandomizedSearchCV`, plus each candidate's `generation`.
+        As in `RandomizedSearchCV`, plus each candidate's `generation` and, with
+        `start_from_estimator`, `is_start`.
     best_estimator_, best_params_, best_score_, best_index_, scorer_, n_splits_, refit_time_
         As in `RandomizedSearchCV`.
 
@@ -113,7 +123,9 @@ class PSOSearchCV(PopulationSearchCV):
         The share of its velocity that a particle keeps.
     cognitive, social : float, default=1.5
         The greatest pull toward the particle's own best position, and toward the swarm's.
-    estimator, param_distributions, n_generations, resource, cv, progress
+    estimator, param_distributions, n_generations, start_from_estimator, min_gain
+        As in `SSASearchCV`.
+    resource, cv, progress
         As in `SSASearchCV`.
     scoring, n_jobs, refit, verbose, pre_dispatch, random_state, error_score, return_train_score
         As in `RandomizedSearchCV`.
@@ -173,7 +185,9 @@ class GASearchCV(PopulationSearchCV):
         The share of children that have two parents.
     mutation_rate : float, default=0.1
         The chance that each parameter of a child takes a random step.
-    estimator, param_distributions, n_generations, resource, cv, progress
+    estimator, param_distributions, n_generations, start_from_estimator, min_gain
+        As in `SSASearchCV`.
+    resource, cv, progress
         As in `SSASearchCV`.
     scoring, n_jobs, refit, verbose, pre_dispatch, random_state, error_score, return_train_score
         As in `RandomizedSearchCV`.

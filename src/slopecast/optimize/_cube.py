@@ -14,8 +14,10 @@ Objective = Callable[[Floats], Floats]
 Claim = Callable[[Floats], bool]
 
 
-def spread_out(n_members: int, n_dims: int, rng: Generator) -> Floats:
-    """Return a first population, as a Latin hypercube."""
+def spread_out(n_members: int, n_dims: int, rng: Generator, start: Floats | None) -> Floats:
+    """Return a first population: the start, if any, and a Latin hypercube."""
+    if start is not None:
+        return np.vstack([start, spread_out(n_members - 1, n_dims, rng, None)])
     return np.asarray(LatinHypercube(n_dims, rng=rng).random(n_members))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
+from slopecast._utils import Floats
 from slopecast.optimize._cube import Claim, Objective, always_new, reflect, spread_out, untried
 
 _OVERREACH = 0.5
@@ -21,6 +22,7 @@ def genetic_search(
     crossover_rate: float = 0.9,
     mutation_rate: float = 0.1,
     claim: Claim = always_new,
+    start: Floats | None = None,
 ) -> Iterator[float]:
     """Minimise `objective` on the unit cube by a genetic algorithm.
 
@@ -42,6 +44,8 @@ def genetic_search(
         Rounds of moves after the first population, which is a Latin hypercube.
     claim : callable, optional
         Says whether a position is new, and marks it as taken. One that it refuses is nudged.
+    start : ndarray of shape (n_dims,), optional
+        A position to include in the first population.
 
     Yields
     ------
@@ -65,7 +69,7 @@ def genetic_search(
     >>> least < 0.01
     True
     """
-    population = spread_out(population_size, n_dims, rng)
+    population = spread_out(population_size, n_dims, rng, start)
     costs = objective(population)
     yield float(costs.min())
     for _ in range(n_generations):

@@ -25,6 +25,7 @@ def sparrow_search(
     safety: float = 0.8,
     batch_size: int = 2,
     claim: Claim = always_new,
+    start: Floats | None = None,
 ) -> Iterator[float]:
     """Minimise `objective` on the unit cube by sparrow search.
 
@@ -45,6 +46,8 @@ def sparrow_search(
         Rounds of moves after the first population, which is a Latin hypercube.
     claim : callable, optional
         Says whether a position is new, and marks it as taken. One that it refuses is nudged.
+    start : ndarray of shape (n_dims,), optional
+        A position to include in the first population.
 
     Yields
     ------
@@ -82,7 +85,7 @@ def sparrow_search(
     >>> least < 0.01
     True
     """
-    positions = spread_out(n_sparrows, n_dims, rng)
+    positions = spread_out(n_sparrows, n_dims, rng, start)
     n_producers = max(round(producer_share * n_sparrows), 1)
     n_scouts = min(int(np.ceil(scout_share * n_sparrows)), n_sparrows - n_producers)
     flock = Flock(positions, np.array(objective(positions)), n_producers, n_generations)
@@ -105,8 +108,8 @@ def sparrow_search(
         flock.costs = flock.costs[ranking]
         alarmed = rng.random() >= safety
         scouts = rng.choice(n_sparrows, n_scouts, replace=False)
-        for start in range(0, n_sparrows, batch_size):
-            ranks = np.arange(start, min(start + batch_size, n_sparrows))
+        for first in range(0, n_sparrows, batch_size):
+            ranks = np.arange(first, min(first + batch_size, n_sparrows))
             tried = np.array([move(rank, rank in scouts, alarmed) for rank in ranks.tolist()])
             costs = objective(tried)
             better = costs <= flock.costs[ranks]

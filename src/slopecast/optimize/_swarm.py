@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
+from slopecast._utils import Floats
 from slopecast.optimize._cube import Claim, Objective, always_new, reflect, spread_out, untried
 
 
@@ -19,6 +20,7 @@ def particle_swarm(
     cognitive: float = 1.5,
     social: float = 1.5,
     claim: Claim = always_new,
+    start: Floats | None = None,
 ) -> Iterator[float]:
     """Minimise `objective` on the unit cube by a particle swarm.
 
@@ -36,6 +38,8 @@ def particle_swarm(
         Rounds of moves after the first population, which is a Latin hypercube.
     claim : callable, optional
         Says whether a position is new, and marks it as taken. One that it refuses is nudged.
+    start : ndarray of shape (n_dims,), optional
+        A position to include in the first population.
 
     Yields
     ------
@@ -65,7 +69,7 @@ def particle_swarm(
     >>> least < 0.01
     True
     """
-    positions = spread_out(n_particles, n_dims, rng)
+    positions = spread_out(n_particles, n_dims, rng, start)
     velocities = np.zeros_like(positions)
     bests = positions.copy()
     costs = np.array(objective(positions))
