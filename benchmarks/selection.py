@@ -1,4 +1,4 @@
-"""Trigger selection against the 0.1.0 release, in processor seconds on one thread."""
+"""Trigger selection by MIC against the 0.1.0 release, in processor seconds on one thread."""
 
 import json
 import subprocess
@@ -10,7 +10,6 @@ from released import environment
 
 # Readings, their step, and the steps in a window.
 RECORDS = {"200 weeks": (200, "W", 12), "2,000 days": (2000, "D", 4)}
-SCORES = ["mutual_info", "mic", "forest"]
 
 
 def measure() -> dict[str, float]:
@@ -27,11 +26,10 @@ def measure() -> dict[str, float]:
         table["level"] = rng.normal(size=n).cumsum()
         table["x"] = (table["rain"].ewm(3).mean() + rng.normal(size=n)).cumsum()
         X, y = make_windows(table, "x", history=history)
-        for score in SCORES:
-            TriggerSelector(score, threshold=0).fit(X[:30], y[:30])
-            start = time.process_time()
-            TriggerSelector(score).fit(X, y)
-            seconds[f"{score}, {record}"] = time.process_time() - start
+        TriggerSelector("mic", threshold=0).fit(X[:30], y[:30])
+        start = time.process_time()
+        TriggerSelector("mic").fit(X, y)
+        seconds[record] = time.process_time() - start
     return seconds
 
 

@@ -4,12 +4,9 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.feature_selection import f_regression, mutual_info_regression
-from sklearn.preprocessing import scale
+from sklearn.feature_selection import f_regression
 
 from slopecast import GrayRelationalSelector, LaggedWindow, TriggerSelector, make_windows
-from slopecast.feature_selection import _scores
 
 SCORES = ["pearson", "mutual_info", "mic", "lasso", "elastic_net", "aic", "forest", f_regression]
 
@@ -90,26 +87,6 @@ def test_set_pairs_find_the_antecedent_period(sign):
     rain = pd.Series(np.random.default_rng(0).gamma(1, size=600))
     table = pd.DataFrame({"x": sign * rain.rolling(7, 1).sum().shift(1).cumsum(), "rain": rain})
     assert LaggedWindow("set_pair").fit(*make_windows(table, "x", history=20)).n_lags_ == 7
-
-
-@pytest.mark.parametrize("tied", ["columns", "y"])
-def test_mutual_information_is_scikit_learns(tied):
-    rng = np.random.default_rng(0)
-    columns = rng.normal(size=(301, 3))
-    y = columns[:, 0] ** 2 + 0.5 * columns[:, 1] + 0.3 * rng.normal(size=301)
-    columns, y = (np.maximum(columns, 0), y) if tied == "columns" else (columns, y.round())
-    columns, y = scale(columns), scale(y)
-    expected = mutual_info_regression(columns, y, random_state=0)
-    assert_allclose(_scores.SCORES["mutual_info"](columns, y[None])[0], expected, atol=1e-6)
-
-
-def test_forest_importances_agree_with_scikit_learns():
-    rng = np.random.default_rng(0)
-    columns = rng.gamma(1, size=(600, 9))
-    y = scale(np.sin(2 * columns[:, 0]) + 0.5 * columns[:, 1] + 0.3 * rng.normal(size=600))
-    forest = RandomForestRegressor(100, min_samples_leaf=5, max_features=1 / 3, random_state=0)
-    expected = forest.fit(columns, y).feature_importances_
-    assert_allclose(_scores.SCORES["forest"](columns, y[None])[0], expected, atol=0.03)
 
 
 @pytest.mark.parametrize("selector", [TriggerSelector(), GrayRelationalSelector()])

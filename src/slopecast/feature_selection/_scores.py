@@ -8,8 +8,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.special import digamma
-from scipy.stats import rankdata
 from sklearn.exceptions import ConvergenceWarning
 
 from slopecast._utils import Floats, even_sample, ratio
@@ -19,8 +17,8 @@ Score = Callable[[Floats, Floats], Floats]
 
 _MOST_ROWS = 2000
 _FOLDS = 3
-# Noise of this size breaks ties between neighbours, as in scikit-learn's `mutual_info_regression`.
-_JITTER = 1e-10
+# Selection grows twenty forests, so each is small.
+_FOREST = {"n_estimators": 30, "min_samples_leaf": 5, "max_features": 1 / 3}
 # What is left of a standardised column below this, a row, is a copy of the columns already added.
 _COLLINEAR = 1e-6
 # Keeps the logarithm finite when a column explains y exactly.
@@ -48,43 +46,23 @@ def _on_a_sample(score: Score, columns: Floats, references: Floats) -> Floats:
     return scores
 
 
-def _jittered(series: Floats, noise: Floats) -> Floats:
-    scaled = ratio(series, series.std(axis=1, keepdims=True))
-    return np.ascontiguousarray(scaled + _JITTER * noise)
+def _mutual_information(columns: Floats, reference: Floats) -> Floats:
+    # These parts of scikit-learn load slowly, which the other scores need not wait for.
+    from sklearn.feature_selection import mutual_info_regression
 
-
-def _mutual_information(columns: Floats, references: Floats) -> Floats:
-    # Loading numba takes half a second, which the other scores need not pay.
-    from slopecast.feature_selection._information_kernel import mutual_information
-
-    rng = np.random.RandomState(0)
-    candidates = _jittered(columns.T, rng.standard_normal(columns.shape).T)
-    targets = _jittered(references, rng.standard_normal(len(columns)))
-    table = digamma(np.maximum(np.arange(len(columns) + 1), 1))
-
-    def pair(along: Floats, others: Floats) -> Floats:
-        in_order = np.sort(others)
-        return np.array([mutual_information(each, others, in_order, table) for each in along])
-
-    # Neighbours are sought along one series, which is quick if it has few ties.
-    if len(np.unique(references[0])) >= len(np.unique(columns[:, 0])):
-        return pair(targets, candidates)
-    return pair(candidates, targets).T
+    return np.asarray(mutual_info_regression(columns, reference, random_state=0))
 
 
 def _mic(columns: Floats, references: Floats) -> Floats:
     return information_coefficients(references, columns.T)
 
 
-def _forest(columns: Floats, references: Floats) -> Floats:
-    from slopecast.feature_selection._forest_kernel import N_BINS, forest_importances
+def _forest(columns: Floats, reference: Floats) -> Floats:
+    from sklearn.ensemble import RandomForestRegressor
 
-    ranks = rankdata(columns.T, "min", axis=1) - 1
-    bins = np.ascontiguousarray(ranks * N_BINS // len(columns), dtype=np.uint8)
     # Every reference gets the same draws, so that only its alignment with the columns differs.
-    return np.array(
-        [forest_importances(bins, each.copy(), np.random.default_rng(0)) for each in references]
-    )
+    forest = RandomForestRegressor(**_FOREST, random_state=0)
+    return np.asarray(forest.fit(columns, reference).feature_importances_)
 
 
 def _stepwise_aic(columns: Floats, reference: Floats) -> Floats:
@@ -124,10 +102,10 @@ def _penalised(l1_ratio: float, columns: Floats, references: Floats) -> Floats:
 
 SCORES: dict[str, Score] = {
     "pearson": pearson,
-    "mutual_info": partial(_on_a_sample, _mutual_information),
+    "mutual_info": partial(_on_a_sample, partial(one_by_one, _mutual_information)),
     "mic": partial(_on_a_sample, _mic),
     "lasso": partial(_penalised, 1.0),
     "elastic_net": partial(_penalised, 0.5),
     "aic": partial(one_by_one, _stepwise_aic),
-    "forest": partial(_on_a_sample, _forest),
+    "forest": partial(_on_a_sample, partial(one_by_one, _forest)),
 }

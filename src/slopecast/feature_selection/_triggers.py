@@ -97,9 +97,9 @@ class TriggerSelector(ColumnSubset):
 
     Notes
     -----
-    Mutual information is the estimate of scikit-learn's `mutual_info_regression`. The forest has
-    30 trees with leaves of at least 5 rows, tries a third of the columns at each node, and cuts
-    at 64 quantiles.
+    Mutual information is scikit-learn's `mutual_info_regression`. The forest is its
+    `RandomForestRegressor`, with 30 trees, leaves of at least 5 rows, and a third of the columns
+    tried at each node.
 
     References
     ----------
