@@ -4,7 +4,7 @@ Each `from_...` method draws and returns a display, whose `figure_` and `ax_` ca
 whose `plot` draws the same data again.
 """
 
-from slopecast.plotting._base import STYLE
+from slopecast.plotting._base import STYLE, draw_readings, label_time, with_unit
 from slopecast.plotting._models import ConvergenceDisplay, DecompositionDisplay, GrayGradesDisplay
 from slopecast.plotting._records import AlertDisplay, InverseVelocityDisplay, MovementDisplay
 from slopecast.plotting._response import ResponseDisplay
@@ -23,4 +23,7 @@ __all__ = [
     "InverseVelocityDisplay",
     "MovementDisplay",
     "ResponseDisplay",
+    "draw_readings",
+    "label_time",
+    "with_unit",
 ]

@@ -1,60 +1,53 @@
 """The paper's whole comparison, on any record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from sklearn.utils import check_scalar
+from sklearn.base import is_regressor
+from sklearn.utils import check_random_state, check_scalar
 
 from slopecast._utils import Seed
 from slopecast.forecaster import SlopeForecaster
-from slopecast.model_selection import Period, replay
 from slopecast.records import show_time
-from slopecast.studies._comparison import KEYS, Comparison
-from slopecast.studies._paper_models import METHOD, PaperModels, paper_regressors
-from slopecast.studies._paper_results import PaperResults, paper_scores, paper_tables
-from slopecast.studies._trial import DEFAULT_HISTORY, Study
-from slopecast.windows import COMPONENTS, Readings, channel_name
+from slopecast.studies._comparison import BASELINES, KEYS, Comparison, check_names
+from slopecast.studies._paper_models import METHOD, MODEL_NAMES
+from slopecast.studies._paper_results import PaperResults, paper_tables, without_lone_runs
+from slopecast.studies._paper_runs import LAST_YEAR, LEAST_HISTORY, RUN, Experiment, Runs
+from slopecast.studies._trial import Study
+from slopecast.windows import Timeline
 
-# The ADF tests need this many steps in a window.
-_LEAST_HISTORY = 12
-# With windows of a third of the training period, most of them are whole.
-_WINDOWS_IN_TRAINING = 3
 _FEWEST_MAX_ROWS = 100
+# By default each period has the paper's share of the dates, while half are left to train on.
+_TEST_SHARE = 0.2
+_MOST_TESTED = 0.5
+_BUILT_IN = [*MODEL_NAMES, "default", LAST_YEAR]
+# A model's forecasts become a column beside these.
+_COLUMNS = [*KEYS, *RUN, *BASELINES, "ahead", "fold", "actual", "forecast", "unit", "assumption"]
 
 
-def _history_for(past: Readings) -> int:
-    longest = max(values.shape[1] for values in past.values)
-    return min(max(longest // _WINDOWS_IN_TRAINING, _LEAST_HISTORY), DEFAULT_HISTORY)
+def _own_models(models: Any) -> dict[str, Any]:
+    if not isinstance(models, Mapping):
+        raise TypeError('models must be a dict of names and models, as in {"ridge": Ridge()}.')
+    for name, model in models.items():
+        if str(name) in (*_BUILT_IN, *_COLUMNS) or "::" in str(name):
+            raise ValueError(f"Rename the model {name!r}: the tables use that name, or its '::'.")
+        is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
+        if not (is_estimator and (isinstance(model, SlopeForecaster) or is_regressor(model))):
+            raise TypeError(f"{name!r} must be a regressor or a SlopeForecaster, not {model!r}.")
+    return {str(name): model for name, model in models.items()}
 
 
-def _only(past: Readings, station: Any) -> Readings:
-    numbers = np.flatnonzero(past.names.astype(str) == str(station))
-    if not len(numbers):
-        raise ValueError(
-            f"train_on={station!r} is not among the stations that were read before the test "
-            f"period: {list(past.names)[:20]}."
-        )
-    return past.of_stations(numbers)
+def _seeds(random_state: Seed, n_seeds: int) -> list[int]:
+    drawn = check_random_state(random_state).randint(2**31)
+    first = int(random_state) if isinstance(random_state, Integral) else drawn
+    return list(range(first, first + n_seeds))
 
 
-def _components(rows: pd.DataFrame, shared: pd.Index) -> dict[str, pd.DataFrame]:
-    """Take each component's columns out of the replay, which added the origin's reading to all."""
-    rows = rows.set_index(KEYS).loc[shared]
-    tables = {}
-    for component in COMPONENTS:
-        prefix = channel_name(component, "")
-        table = rows.filter(like=prefix).rename(columns=lambda name: name.split("::")[1])
-        is_trend = component == COMPONENTS[0]
-        table = table if is_trend else table.sub(rows["no_change"], axis=0)
-        tables[component] = table[[*table.columns.drop("no_change"), "no_change"]]
-    return tables
-
-
-def _notes(fitted: PaperModels, comparison: Comparison, train_on: Any) -> list[str]:
+def _notes(runs: Runs, comparison: Comparison, train_on: Any) -> list[str]:
+    fitted = runs.shown
     origins = comparison.forecasts.index.get_level_values("origin")
     unit = f", in {comparison.unit}" if comparison.unit else ""
     notes = [
@@ -65,23 +58,64 @@ def _notes(fitted: PaperModels, comparison: Comparison, train_on: Any) -> list[s
         f"K is {fitted.decomposer.n_modes_}.",
         "Each window is decomposed on its own, so no forecast sees a later reading of the target.",
         'R² and MAPE flatter cumulative values; relative_rmse, against "no change", does not.',
+        f"Each p_value tests a model's squared errors against those of {comparison.reference}.",
     ]
+    seeds, periods = (sorted(set(values)) for values in zip(*runs.fits, strict=True))
+    if len(runs.fits) > 1:
+        notes.append(
+            f"Seeds: {', '.join(map(str, seeds))}. Test periods: {len(periods)}, each after a new "
+            f"fit. Scores pool the periods, and are means over the seeds; sd is the standard "
+            f"deviation of relative_rmse. The training windows, K and grades are the last period's."
+        )
+    if len(seeds) == 1:
+        notes.append("The networks' scores are of one seed, and can differ widely at another.")
+    if LAST_YEAR not in comparison.forecasts:
+        notes.append('The record has too few dates a year apart for "same as last year".')
+    elif runs.last_year_share < 1:
+        share = 1 - runs.last_year_share
+        notes.append(f"{LAST_YEAR} is drift for the {share:.0%} of forecasts with no year before.")
     if train_on is not None:
         notes.append(
-            f"The paper's models trained on {train_on} alone, and the default on all stations. "
-            f"The components and totals are those of {train_on}."
+            f"Each SlopeForecaster trained on all stations, and the other models on {train_on} "
+            f"alone. The components and totals are those of {train_on}."
         )
     return [*notes, comparison.assumption] if comparison.known_ahead else notes
 
 
-def _record_of(study: Study, station: Any) -> pd.DataFrame:
+def _record_of(timeline: Timeline, station: Any) -> pd.DataFrame:
     """Return one station's target and triggers, by time."""
-    timeline = study.base.timeline.named()
-    rows = dict(timeline.site.station_rows())[station]
+    site = timeline.site
+    rows = dict(site.station_rows())[station]
     names = list(map(str, timeline.columns))
-    record = pd.DataFrame(timeline.numbers[:, rows].T, timeline.site.times[rows], names)
-    record.attrs["name"] = str(station)
+    record = pd.DataFrame(timeline.numbers[:, rows].T, site.times[rows], names).sort_index()
+    record.attrs = {
+        "name": str(station),
+        "time_unit": site.time_unit,
+        "units": {str(name): site.unit(name) for name in timeline.columns},
+        "roles": {str(name): site.role(name) for name in timeline.columns},
+    }
     return record
+
+
+def _results(runs: Runs, timeline: Timeline, train_on: Any, reference: str) -> PaperResults:
+    forecasts = runs.comparison.forecasts
+    check_names(list(forecasts.columns.drop(["actual", *BASELINES])), reference)
+    stations = forecasts.index.get_level_values("station")
+    is_scored = (stations.astype(str) == str(train_on)) | (train_on is None)
+    if not is_scored.any():
+        raise ValueError(f"{train_on!r} has no readings in the test period.")
+    comparison = replace(runs.comparison, forecasts=forecasts[is_scored], reference=reference)
+    components = {name: table[is_scored] for name, table in runs.components.items()}
+    station = stations[is_scored][0]
+    return PaperResults(
+        paper_tables(runs, comparison, components),
+        replace(comparison, forecasts=without_lone_runs(comparison.forecasts)),
+        {name: without_lone_runs(table) for name, table in components.items()},
+        _notes(runs, comparison, train_on),
+        _record_of(timeline, station),
+        runs.shown.decompose_record(timeline, station),
+        runs.shown,
+    )
 
 
 def reproduce_paper(
@@ -95,7 +129,11 @@ def reproduce_paper(
     time: str | None = None,
     station: str | None = None,
     known_ahead: Sequence[str] | None = None,
-    test_size: float = 0.2,
+    models: Mapping[str, Any] | None = None,
+    reference: str = METHOD,
+    n_seeds: int = 1,
+    n_splits: int = 1,
+    test_size: float | None = None,
     train_on: Any = None,
     n_sparrows: int = 10,
     n_generations: int = 4,
@@ -109,7 +147,7 @@ def reproduce_paper(
 
     The tuned LSTM, the untuned LSTM and the BP network are each trained with VMD, without it, and
     with VMD but no triggers. They are scored on the same origins as `SlopeForecaster` ("default"),
-    "no change" and drift. About 60 readings are enough.
+    "same as last year", "no change" and drift. About 60 readings are enough.
 
     Parameters
     ----------
@@ -123,8 +161,19 @@ def reproduce_paper(
         Steps in each window, at least 12. By default a third of the training period, up to 52.
     step, triggers, time, station, known_ahead
         As in `backtest`. With `known_ahead`, the scores assume a perfect weather forecast.
-    test_size : float or int, default=0.2
-        The newest dates that are tested, as a share or a number.
+    models : dict of str to regressor or SlopeForecaster, optional
+        Your own models, to score beside the paper's. A regressor trains on the same windows.
+        Every `random_state` in them is set to the seed of the run.
+    reference : str, default="VMD-SSA-LSTM"
+        The model or baseline that the others are tested against.
+    n_seeds : int, default=1
+        Repeat everything with this many seeds, counting up from `random_state`. The scores are
+        then means, with their standard deviations.
+    n_splits : int, default=1
+        Consecutive test periods. The models are fitted anew before each.
+    test_size : float or int, optional
+        The dates in each test period, as a share or a number. By default it is a fifth, or less
+        if the periods would cover more than half of the record.
     train_on : str, optional
         Train on this station alone, and apply the fitted models to the others, as the paper does.
         By default the stations are pooled.
@@ -139,7 +188,7 @@ def reproduce_paper(
     progress : bool, default=False
         Show a progress bar.
     random_state : int or RandomState, default=0
-        Seeds the networks and the searches.
+        The first seed of the networks and the searches.
 
     Returns
     -------
@@ -149,7 +198,7 @@ def reproduce_paper(
     See Also
     --------
     slopecast.make_vmd_ssa_lstm : The method alone, as a Pipeline.
-    compare_models : Compare your own models, over several test periods.
+    compare_models : Compare your own models alone.
 
     References
     ----------
@@ -162,53 +211,35 @@ def reproduce_paper(
     >>> quick = {"n_sparrows": 2, "n_generations": 0, "max_epochs": 3}
     >>> results = reproduce_paper(simulate_slope(60, "MS"), "displacement_mm", **quick)
     >>> list(results.tables)
-    ['adf', 'grades', 'search', 'components', 'total']
+    ['adf', 'grades', 'search', 'components', 'total', 'runs']
     """
     check_scalar(n_sparrows, "n_sparrows", Integral, min_val=2)
     check_scalar(n_generations, "n_generations", Integral, min_val=0)
     check_scalar(max_epochs, "max_epochs", Integral, min_val=1)
     check_scalar(max_rows, "max_rows", Integral, min_val=_FEWEST_MAX_ROWS)
+    check_scalar(n_splits, "n_splits", Integral, min_val=1)
+    check_scalar(n_seeds, "n_seeds", Integral, min_val=1)
     if history is not None:
-        check_scalar(history, "history", Integral, min_val=_LEAST_HISTORY)
+        check_scalar(history, "history", Integral, min_val=LEAST_HISTORY)
+    own = _own_models({} if models is None else models)
+    check_names([*_BUILT_IN, *own], reference)
     study = Study.of(
         SlopeForecaster(target, horizon=horizon),
         table,
         target,
+        history=history,
         horizon=horizon,
         step=step,
         triggers=triggers,
         time=time,
         station=station,
         known_ahead=known_ahead,
-        n_splits=1,
-        test_size=test_size,
+        n_splits=n_splits,
+        test_size=min(_TEST_SHARE, _MOST_TESTED / n_splits) if test_size is None else test_size,
+        n_jobs=n_jobs,
     )
-    timeline = study.base.timeline.named()
-    [start] = study.test_starts
-    before = timeline.until(start)
-    past = before.live(before.grid(step))
-    if train_on is not None:
-        past = _only(past, train_on)
-    # The default goes first: it is quick, and refuses a bad horizon before any network trains.
-    default = study.backtests({"default": study.variant()})
-
-    fitted = PaperModels(history or _history_for(past), horizon, study.base.known_ahead or ())
-    regressors = paper_regressors(n_sparrows, n_generations, max_epochs, random_state)
-    fitted.fit(past, regressors, max_rows, n_jobs, progress)
-    rows = replay(timeline, horizon, [Period(lambda _: fitted, start)], None)
-
-    results = {name: rows.assign(forecast=rows[name]) for name in fitted.models}
-    everywhere = Comparison.from_backtests(results | default, METHOD, title="The paper's models")
-    stations = everywhere.forecasts.index.get_level_values("station")
-    comparison = everywhere
-    if train_on is not None:
-        comparison = replace(everywhere, forecasts=everywhere.forecasts[stations == past.names[0]])
-        if comparison.forecasts.empty:
-            raise ValueError(f"{train_on!r} has no readings to test after {show_time(start)}.")
-    components = _components(rows, comparison.forecasts.index)
-    tables = paper_tables(fitted, comparison, components)
-    if stations.nunique() > 1:
-        tables["stations"] = everywhere.forecasts.groupby("station").apply(paper_scores)
-    record = _record_of(study, comparison.forecasts.index[0][0])
-    notes = _notes(fitted, comparison, train_on)
-    return PaperResults(tables, comparison, components, notes, record, fitted)
+    experiment = Experiment(
+        study, own, train_on, n_sparrows, n_generations, max_epochs, max_rows, progress
+    )
+    runs = experiment.run(_seeds(random_state, n_seeds))
+    return _results(runs, experiment.timeline, train_on, reference)

@@ -1,6 +1,6 @@
 """The paper's models, fitted on the past of one record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import randint
-from sklearn.base import clone
 from tqdm.auto import tqdm
 
 from slopecast._utils import Floats, Seed, run_all
@@ -20,14 +19,19 @@ from slopecast.windows import (
     Cutter,
     Readings,
     Rows,
+    Timeline,
     channel_name,
     column_names,
+    fit_steps,
+    keep_names,
     predict_steps,
 )
 
 METHOD = "VMD-SSA-LSTM"
 REGRESSORS = ("SSA-LSTM", "LSTM", "BP")
 NO_TRIGGERS = ", no triggers"
+_WITH_VMD = [f"VMD-{name}" for name in REGRESSORS]
+MODEL_NAMES = [*_WITH_VMD, *REGRESSORS, *(name + NO_TRIGGERS for name in _WITH_VMD)]
 # A search holds out a fifth of these, and component labels take a row's successors too.
 FEWEST_TRAINING_ROWS = 20
 # Component labels need consecutive origins, so a sample takes at least so many from a station.
@@ -51,21 +55,23 @@ def paper_regressors(
 
 
 def _fit(model: Any, X: pd.DataFrame, y: Any) -> Any:
-    return clone(model).fit(X, y)
+    return fit_steps(keep_names(model), X, y)
 
 
 @dataclass(eq=False)
 class PaperModels:
-    """Each regressor with VMD, without it, and with VMD but no triggers."""
+    """Each regressor with VMD, without it, and with VMD but no triggers; then any other models."""
 
     history: int
     horizon: int
     known_ahead: Sequence[Any]
+    has_triggers: bool
 
     def fit(
         self,
         past: Readings,
         regressors: dict[str, Any],
+        others: Mapping[str, Any],
         max_rows: int,
         n_jobs: int | None,
         progress: bool,
@@ -87,8 +93,9 @@ class PaperModels:
             f"VMD-{name}": with_vmd(each, rain=self.rain) for name, each in regressors.items()
         }
         models |= regressors
-        if self.triggers:
+        if self.has_triggers:
             models |= {f"VMD-{n}{NO_TRIGGERS}": with_vmd(each) for n, each in regressors.items()}
+        models |= others
         fits = [partial(_fit, model, self._inputs(name, X), y) for name, model in models.items()]
         fitted = run_all(fits, n_jobs, return_as="generator")
         counted = tqdm(fitted, "Fitting", len(fits), unit="model", disable=not progress)
@@ -102,7 +109,8 @@ class PaperModels:
                 f"The record of {self.target!r} is too short for the paper's method: it needs "
                 f"{FEWEST_TRAINING_ROWS + 2 * self.horizon} training origins, each followed by "
                 f"{self.horizon} readings at a step of {self.grid}, and has "
-                f"{len(np.unique(rows.position))}. Add readings, or lower horizon or test_size."
+                f"{len(np.unique(rows.position))}. Add readings, or lower horizon, test_size "
+                f"or the number of test periods."
             )
         rows = rows.sample(max_rows, _STATION_ROWS)
         X = cutter.frame(rows, self.history, self.horizon, self.known_ahead)
@@ -114,7 +122,7 @@ class PaperModels:
         return X.iloc[:, : self.history]
 
     def _inputs(self, name: str, X: pd.DataFrame) -> pd.DataFrame:
-        return self._target_only(X) if name.endswith(NO_TRIGGERS) else X
+        return self._target_only(X) if name in MODEL_NAMES and name.endswith(NO_TRIGGERS) else X
 
     def _newest_components(self, cutter: Cutter, rows: Rows) -> Floats:
         """Return (row, component): the newest values in each row's own decomposition."""
@@ -134,6 +142,17 @@ class PaperModels:
         # Each window is measured from its own newest reading, and the trend carries the level.
         real[:, :, COMPONENTS.index(_TREND)] += moved
         return real
+
+    def decompose_record(self, timeline: Timeline, station: Any) -> pd.DataFrame:
+        """Return a station's components at each reading, from the window that ends there."""
+        readings = timeline.with_triggers([]).live(self.grid)
+        cutter = Cutter(readings.of_stations(np.flatnonzero(readings.names == station)))
+        rows = cutter.origins(1)
+        at_origin = np.zeros(1, dtype=int)
+        dates = cutter.dates(rows, at_origin).rename("date")
+        table = pd.DataFrame(self._newest_components(cutter, rows), dates, list(COMPONENTS))
+        table[_TREND] += cutter.read(rows, at_origin)[:, 0]
+        return table
 
     def replay_grid(self) -> Grid:
         """Return the step of the training readings."""
