@@ -150,9 +150,9 @@ def test_a_resource_stops_hopeless_candidates(overfits_after):
     )
     fitted = search(space, learner, n_generations=3, resource="epochs")
     x, epochs = (np.array(fitted.cv_results_[f"param_{name}"]) for name in space)
-    # The stages are at 28, 64 and 173 epochs. One that got worse at 64 goes no further.
-    assert epochs[np.abs(x - 0.3) > 0.25].max() == 28
-    assert epochs.max() > 173 if overfits_after > 500 else epochs.max() == 64
+    # The stages are at 17, 40 and 132 epochs. One that got worse at 132 goes no further.
+    assert epochs[np.abs(x - 0.3) > 0.25].max() == 17
+    assert epochs.max() > 132 if overfits_after > 500 else epochs.max() == 132
     assert epochs.min() >= 10
     assert fitted.best_params_["x"] == pytest.approx(0.3, abs=0.02)
     assert fitted.best_score_ == fitted.convergence_[-1]
@@ -234,3 +234,16 @@ def test_a_resource_never_cuts_the_start_short():
     space = {"x": (0.5, 1.0), "epochs": (10, 500)}
     fitted = search(space, Learner(0.3, 400), start_from_estimator=True, resource="epochs")
     assert fitted.best_params_ == fitted.cv_results_["params"][0] == {"x": 0.3, "epochs": 400}
+
+
+def test_a_record_too_short_to_split_keeps_the_start():
+    weights = np.array([1.0, 0, 5])
+    options = {"scoring": "neg_mean_absolute_error"}
+    fitted = SSASearchCV(Ridge(3.0), {"alpha": (0.1, 1.0)}, start_from_estimator=True, **options)
+    fitted.fit(X[:3], y[:3], sample_weight=weights)
+    expected = Ridge(3.0).fit(X[:3], y[:3], weights).predict(X)
+    assert_array_equal(fitted.predict(X), expected)
+    assert fitted.score(X, y) == pytest.approx(-np.abs(expected - y).mean())
+    assert (fitted.best_params_, fitted.n_splits_) == ({"alpha": 3.0}, 0)
+    with pytest.raises(ValueError, match="Cannot make 3 splits"):
+        fitted.set_params(start_from_estimator=False).fit(X[:3], y[:3])

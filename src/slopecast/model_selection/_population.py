@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -14,7 +15,7 @@ from tqdm.auto import tqdm
 from slopecast._utils import COUNT, NON_NEGATIVE, WHOLE, BaseSearchCV, Floats, Seed
 from slopecast.model_selection._scoreboard import Scoreboard
 from slopecast.model_selection._space import SearchSpace
-from slopecast.model_selection._split import resolve_cv
+from slopecast.model_selection._split import TooShortToSplitError, resolve_cv
 from slopecast.windows import Origins, keep_names, with_origins
 
 _DEFAULT_SPLITS = 3
@@ -113,10 +114,35 @@ class PopulationSearchCV(BaseSearchCV):
         self.estimator = keep_names(estimator) if Origins.of(X) else estimator
         try:
             super().fit(with_origins(X), y, **params)
+        except TooShortToSplitError:
+            if not self.start_from_estimator or self.cv.splits is not None:
+                raise
+            self._keep_start(with_origins(X), y, params)
         finally:
             self.cv = cv
             self.estimator = estimator
         return self
+
+    def _keep_start(self, X: Any, y: Any, params: dict[str, Any]) -> None:
+        """Fit the estimator as it is, since no period could show a gain on it."""
+        self.best_params_ = SearchSpace(self.param_distributions, self.estimator.get_params()).own
+        self.best_index_ = self.n_splits_ = 0
+        self.best_score_ = np.nan
+        self.convergence_ = np.empty(0)
+        self.cv_results_ = {
+            "params": [self.best_params_],
+            "generation": np.zeros(1, dtype=int),
+            "is_start": np.ones(1, dtype=bool),
+            "mean_test_score": np.full(1, np.nan),
+        }
+        scorer, _ = self._get_scorers()
+        self.multimetric_ = hasattr(scorer, "_scorers")
+        self.scorer_ = scorer._scorers if self.multimetric_ else scorer
+        if self.refit:
+            self.best_estimator_ = clone(self.estimator)
+            self.best_estimator_.fit(X, y, **self._get_routed_params_for_fit(params).estimator.fit)
+            if hasattr(self.best_estimator_, "feature_names_in_"):
+                self.feature_names_in_ = self.best_estimator_.feature_names_in_
 
     def _run_search(self, evaluate_candidates: Callable[..., Any]) -> None:
         own = self.estimator.get_params() if self.start_from_estimator else None

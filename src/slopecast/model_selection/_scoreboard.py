@@ -11,9 +11,10 @@ from sklearn.base import clone
 from slopecast._utils import Floats
 from slopecast.model_selection._space import SearchSpace
 
-# The quantiles of the resource at which a candidate is judged, and the share that goes on.
-_STAGES = (1 / 27, 1 / 9, 1 / 3, 1.0)
-_PROMISING = 1 / 4
+# The quantiles of the resource at which a candidate is judged.
+_STAGES = (1 / 64, 1 / 16, 1 / 4, 1.0)
+# The first stage ranks poorly and the second is cheap, so the runner-up gets a chance too.
+_FIRST_STAGE_PLACES = 2
 _RETRIES = 3
 
 
@@ -30,7 +31,8 @@ class Scoreboard:
         self.resource_axis = None if resource is None else space.names.index(resource)
         self.costs: dict[Hashable, float] = {}
         self.claimed: set[Hashable] = set()
-        self.costs_by_stage: dict[float, list[float]] = {stage: [] for stage in _STAGES}
+        self.first_stage_costs: list[float] = []
+        self.least_cost = np.inf
         self.left_out: list[dict[str, Any]] = []
         self.failure = ""
         self.generation = 0
@@ -58,11 +60,12 @@ class Scoreboard:
             capped = positions[running]
             capped[:, self.resource_axis] = np.minimum(wanted, stage)
             found = self._look_up(capped)
-            self.costs_by_stage[stage] += list(found)
-            cut = np.quantile(self.costs_by_stage[stage], _PROMISING, method="higher")
-            has_improved = found <= costs[running]
+            cut = self.least_cost = min(self.least_cost, found.min())
+            if stage == _STAGES[0]:
+                self.first_stage_costs += list(found)
+                cut = sorted(self.first_stage_costs)[:_FIRST_STAGE_PLACES][-1]
             costs[running] = np.minimum(costs[running], found)
-            running = running[(wanted > stage) & (found <= cut) & has_improved]
+            running = running[(wanted > stage) & (found <= cut)]
         return costs
 
     def _look_up(self, positions: Floats) -> Floats:

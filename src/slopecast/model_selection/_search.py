@@ -42,15 +42,16 @@ class SSASearchCV(PopulationSearchCV):
     start_from_estimator : bool, default=False
         Make the estimator's own parameters the first candidate, and keep them unless another
         gains `min_gain` on them in every split. Of those that do, the best mean score wins, so
-        `best_score_` may be below the best in `cv_results_`.
+        `best_score_` may be below the best in `cv_results_`. If the record is too short for a
+        `ForecastSplit`, they are kept without a search: `n_splits_` is 0, and `best_score_` NaN.
     min_gain : float, default=0.02
         That gain, as a share of the size of the start's score in the split. It suits an error,
         such as `scoring="neg_mean_absolute_error"`, better than R².
     resource : str, optional
         A searched parameter that sets the cost of a fit, such as "max_epochs". A candidate is
-        then first fitted with at most the 1/27, 1/9 and 1/3 quantiles of it, and dropped once it
-        gets worse or falls outside the best quarter so far. Each of these fits is a row of
-        `cv_results_`, and may win.
+        then first fitted with at most the 1/64, 1/16 and 1/4 quantiles of it. It passes the first
+        stage if it is one of the best two there so far, and a later one if it has the best score
+        of all. Each of these fits is a row of `cv_results_`, and may win.
     cv : int, splitter or iterable, optional
         A number means `ForecastSplit`; the default is 3.
     progress : bool, default=False

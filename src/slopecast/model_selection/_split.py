@@ -14,6 +14,10 @@ from slopecast._utils import Floats, Integers, count_rows
 from slopecast.windows import Origins, steps_ahead
 
 
+class TooShortToSplitError(ValueError):
+    """No training label would precede the first test period."""
+
+
 class ForecastSplit(BaseCrossValidator):
     """Split by date, and purge training rows whose labels reach past the first test origin.
 
@@ -147,7 +151,7 @@ class ForecastSplit(BaseCrossValidator):
         has_room = len(starts) > 0 and 0 < starts[0] < len(dates)
         if not has_room or label_end.min() > dates[starts[0]]:
             advice = "lower n_splits, test_size" if self.test_starts is None else "move test_starts"
-            raise ValueError(
+            raise TooShortToSplitError(
                 f"Cannot make {self.get_n_splits()} splits from n_samples={len(time)} on "
                 f"{len(dates)} dates: no training label would precede the first test origin. Add "
                 f"readings, or {advice} or the horizon."
