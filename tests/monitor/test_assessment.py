@@ -86,11 +86,11 @@ def test_a_raised_station_that_leaves_the_table_is_held_until_acknowledged():
     def levels(acknowledged):
         rules = {"acknowledged": {"gone": [acknowledged]}}
         found = assess(site(a=STEADY), "x_mm", previous=previous, alert_rules=rules)
-        assert len(found.problems) == 2
+        assert found.problems[0].startswith("gone, spare could not be assessed")
         return rows(found)["level"].to_dict()
 
-    assert levels("2024-03-10") == {"gone": "alarm", "a": "normal"}
-    assert levels("2024-03-21") == {"a": "normal"}
+    assert levels("2024-03-10") == {"gone": "alarm", "spare": "no_data", "a": "normal"}
+    assert levels("2024-03-21") == {"gone": "no_data", "spare": "no_data", "a": "normal"}
 
 
 def test_a_wrong_rule_or_a_wholly_unreadable_table_raises():
@@ -126,7 +126,7 @@ def test_wrong_coordinates_stop_no_alert():
 
 def test_the_light_part_loads_no_heavy_library():
     code = (
-        "from slopecast.monitor import assess, station_table, as_csv, as_geojson, write_files; "
+        "from slopecast.report import assess, station_table, as_csv, as_geojson, write_files; "
         "import sys; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

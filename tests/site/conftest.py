@@ -1,12 +1,10 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
-
 import pytest
+from mornings import Clock, serve_inbox
 
 from slopecast.cli import main
 from slopecast.datasets import simulate_slope
+from slopecast.monitor import _writing
+from slopecast.site import _present
 
 
 @pytest.fixture
@@ -14,6 +12,7 @@ def run(tmp_path, monkeypatch, capsys):
     """Run the command in a folder that holds site.csv; return its status and all it printed."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("SLOPECAST_NOTIFY", raising=False)
+    monkeypatch.setattr(_writing, "_PAUSES_SECONDS", (0, 0))
     simulate_slope(80).to_csv("site.csv")
 
     def run(*arguments):
@@ -24,25 +23,17 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
-def inbox(monkeypatch):
-    """A mock service on loopback. It refuses the paths that are listed in `down`."""
-    inbox = SimpleNamespace(received=[], down=set())
+def clock(monkeypatch):
+    """The computer's clock, which stands still unless a test moves it."""
+    clock = Clock()
+    monkeypatch.setattr(_present, "datetime", clock)
+    return clock
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if self.path not in inbox.down:
-                inbox.received.append({"path": self.path, **message})
-            self.send_response(500 if self.path in inbox.down else 200)
-            self.end_headers()
 
-        def log_message(self, *_):
-            pass
-
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+@pytest.fixture
+def inbox(run, monkeypatch):
+    """A mock service on loopback, which is the site's one destination."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    inbox.url = f"json://duty:hunter2@127.0.0.1:{server.server_port}"
-    yield inbox
-    server.shutdown()
-    server.server_close()
+    with serve_inbox() as inbox:
+        monkeypatch.setenv("SLOPECAST_NOTIFY", inbox.url)
+        yield inbox

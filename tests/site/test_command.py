@@ -24,7 +24,7 @@ def test_forecast_writes_what_the_library_gives(run):
     written = pd.read_csv("o/forecast.csv")
     assert status == 0
     names = {"alerts.csv", "forecast.csv", "report.html", "stations.csv", "status.json"}
-    assert {path.name for path in Path("o").glob("[!.]*")} == names
+    assert {path.name for path in Path("o").glob("[!.]*")} == {*names, "journal.sqlite"}
     assert list(written) == list(expected)
     assert_allclose(written.iloc[:, 3:7], expected.iloc[:, 3:7], rtol=1e-6)
     assert not re.search(
@@ -130,7 +130,8 @@ def test_a_failed_forecast_still_gives_the_levels(run, option, message):
 
 def test_a_full_disk_leaves_the_earlier_outputs(run, monkeypatch):
     command = ["forecast", "site.csv", "--out", "o"]
-    run(*command)
+    # From the second run on, stations.csv has the same previous levels.
+    assert [run(*command)[0] for _ in range(2)] == [0, 0]
     before = {path.name: path.read_bytes() for path in Path("o").glob("*.[ch]*")}
     write = Path.write_bytes
 

@@ -1,12 +1,13 @@
 """A month of scheduled runs on a simulated site."""
 
-import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from mornings import contents, status
 
 HISTORY, MORNINGS = 120, 30
 SWAPPED, DECLARED, SURGE, HALF_LINE, SERVICE_DOWN, SILENT, KILLED, OVERLAP = (
@@ -27,23 +28,39 @@ components = ["east_mm", "north_mm", "up_mm"]
 horizon = 3
 out = "report"
 fail_on = "alarm"
+remind_after = "never"
 [limits]
 watch = 2
 warning = 5
 alarm = 10
 """
-# Dies as a killed process does, with the new outputs written but not yet in place.
-KILLED_RUN = """
+# The command in a process of its own, at a given time. With "kill", it dies as a killed process
+# does, with a new output written but not yet in place.
+APART = """
 import os, pathlib, sys
+import pandas as pd
+from mornings import Clock
 from slopecast.cli import main
+from slopecast.site import _present
+time, fate = sys.argv[1:]
+_present.datetime = Clock(pd.Timestamp(time))
 replace = os.replace
 def die(source, target):
-    if pathlib.Path(target).name == "alerts.csv":
+    if fate == "kill" and pathlib.Path(target).name == "alerts.csv":
         os._exit(137)
     replace(source, target)
 os.replace = die
-main(sys.argv[1:])
+sys.exit(main(["alerts", "site.toml"]))
 """
+
+
+def start_apart(clock, fate):
+    folders = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
+    return subprocess.Popen(
+        [sys.executable, "-c", APART, str(clock.time), fate],
+        stdout=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)},
+    )
 
 
 def logger_file(morning):
@@ -60,11 +77,7 @@ def logger_file(morning):
     return text + f"{DATES[HISTORY + HALF_LINE + 1].date()},A,1" * (morning == HALF_LINE)
 
 
-def outputs():
-    return {path.name: path.read_bytes() for path in Path("report").glob("[!.]*")}
-
-
-def test_a_month_of_mornings(run, inbox, monkeypatch):
+def test_a_month_of_mornings(run, inbox, clock, monkeypatch):
     monkeypatch.setenv("SLOPECAST_NOTIFY", f"{inbox.url}/duty {inbox.url}/client")
     Path("site.toml").write_text(SITE)
     history, said = [], ""
@@ -75,30 +88,24 @@ def test_a_month_of_mornings(run, inbox, monkeypatch):
                 f"{SITE}[stations.A]\noffsets = [{DATES[HISTORY + SWAPPED].date()}]"
             )
         inbox.down = {"/client"} if SERVICE_DOWN - 1 <= morning <= SERVICE_DOWN + 1 else set()
-        options = ["--site", "site.toml", "--as-of", f"{DATES[HISTORY + morning].date()}T07:00"]
+        clock.time = DATES[HISTORY + morning] + pd.Timedelta("7h")
         if morning == KILLED:
-            before = outputs()
-            killed = subprocess.run(
-                [sys.executable, "-c", KILLED_RUN, "alerts", *options], check=False
-            )
-            assert killed.returncode == 137
-            after = outputs()
-            assert set(after) == set(before)
-            assert all(after[name] == before[name] for name in ("alerts.csv", "report.html"))
+            before = contents("report")
+            assert start_apart(clock, "kill").wait() == 137
+            assert contents("report")["report/alerts.csv"] == before["report/alerts.csv"]
         if morning == OVERLAP:
             # The plan changes, so both runs have the same news to send.
             Path("site.toml").write_text(
                 Path("site.toml").read_text() + "\nlimits = { watch = 0.01 }"
             )
-            command = [sys.executable, "-m", "slopecast", "alerts", *options]
-            both = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
+            both = [start_apart(clock, "live") for _ in range(2)]
             assert [process.wait() for process in both] == [3, 3]
-        status, printed = run("forecast" if morning % 7 == 0 else "alerts", *options)
+        code, printed = run("forecast" if morning % 7 == 0 else "alerts", "site.toml")
         said += printed
-        stations = json.loads(Path("report/status.json").read_text())["stations"]
+        stations = status("report")["stations"].values()
         history.append({own["station"]: (own["level"], own["health"]) for own in stations})
-        assert (status == 3) == (history[-1]["B"][0] == "alarm"), printed
-        assert status != 2 or inbox.down, printed
+        assert (code == 3) == (history[-1]["B"][0] == "alarm"), printed
+        assert code != 2 or inbox.down, printed
         assert ("cut off" in printed) == (morning == HALF_LINE), printed
         assert Path("report/report.html").exists()
 
@@ -109,32 +116,29 @@ def test_a_month_of_mornings(run, inbox, monkeypatch):
     assert set(b[SILENT + 1 :]) == {("alarm", "late")}
 
     calm = dict.fromkeys("AB", ("normal", "ok"))
-    changes = [
-        sorted(f"{name}: {now[name][0]}" for name in now if now[name] != before[name])
-        for before, now in zip([calm, *history], history, strict=False)
-    ]
-    for path in ("/duty", "/client"):
-        bodies = [message["message"] for message in inbox.received if message["path"] == path]
-        told = [
-            sorted(
-                line.replace(";", ",").replace(".", ",").split(",")[0]
-                for line in body.splitlines()[1:]
-            )
-            for body in bodies
-        ]
-        assert told == [change for change in changes if change]
-    assert "will be sent at the next run" in said
-    assert b"hunter2" not in said.encode() + b"".join(outputs().values())
+    changed = [now for before, now in zip([calm, *history], history, strict=False) if now != before]
+    duty, client = (
+        [message["message"] for message in inbox.received if message["path"] == path]
+        for path in ("/duty", "/client")
+    )
+    assert len(duty) == len(changed)
+    for body, state in zip(duty, changed, strict=True):
+        assert all(f"{name}: {own[0]}" in body for name, own in state.items() if own != calm[name])
+    assert len(client) <= len(duty)
+    assert client[-1] == duty[-1]
+    assert any("B: alarm, was normal" in body for body in client)
+    assert "will be sent again" in said
+    assert b"hunter2" not in said.encode() + b"".join(contents("report").values())
     assert {path.name for path in Path("report").glob(".*")} <= {".lock"}
 
 
-def test_a_run_that_cannot_read_says_so_once(run, inbox, monkeypatch):
-    monkeypatch.setenv("SLOPECAST_NOTIFY", inbox.url)
+def test_a_run_that_cannot_read_says_so_once(run, inbox, clock):
+    clock.time = DATES[HISTORY]
     Path("site.toml").write_text(SITE)
     for text in (logger_file(0), "", "", logger_file(0)):
         Path("gnss.csv").write_text(text)
-        run("alerts", "--site", "site.toml", "--as-of", DATES[HISTORY].date())
-        assert Path("report/status.json").exists()
+        run("alerts", "--site", "site.toml")
+        assert status("report")["level"] == ("normal" if text else "no_data")
     titles = [message["title"] for message in inbox.received]
     assert titles == ["North slope: run failed", "North slope: running again"]
 

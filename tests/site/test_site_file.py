@@ -103,6 +103,8 @@ def test_a_lost_file_stops_nothing_and_keeps_its_alarm_until_acknowledged(north_
     assert (
         north_slope("alerts", "--as-of", "2026-04-10", "--acknowledged", "G05=2026-04-10")[0] == 2
     )
+    assert stations()["G05"]["level"] == "no_data"
+    north_slope("alerts", "--as-of", "2026-04-10", "--retired", "G05=2026-04-10")
     assert list(stations()) == ["G06"]
 
 

@@ -34,6 +34,11 @@ _COMMANDS = {
         "write the status, forecasts and a report",
         _keys(READING, SENSORS, FORECASTING, ALERTS, RUNNING),
     ),
+    "history": (
+        "list the levels and forecasts as they were issued, beside what then happened",
+        ["as_of", "timezone", "out"],
+    ),
+    "test-message": ("send a test message to each destination", ["notify", "title"]),
     "backtest": (
         "score past forecasts against the baselines",
         [*_MODEL, "level", "method", "known_ahead"],
@@ -53,6 +58,26 @@ def _add_options(parser: ArgumentParser, keys: list[str]) -> None:
         groups[option.group].add_argument(flag_of(key), *option.aliases, help=text, **how)
 
 
+def _add_own_options(command: ArgumentParser, name: str) -> None:
+    """Add the options that are no keys of the site file."""
+    add = command.add_argument
+    if name == "init":
+        text = "the site file to write (default: site.toml)"
+        add("--site", "--out", type=Path, metavar="FILE", help=text)
+    else:
+        text = (
+            "a site file, which gives any option that is not given here; repeat it for more sites"
+        )
+        add("--site", type=Path, action="append", metavar="FILE", help=text)
+    if name in ("alerts", "forecast"):
+        text = "carry on the journal in the folder, after its site file was renamed or moved"
+        add("--take-over", action="store_true", help=text)
+    if name == "history":
+        add("--only", nargs="+", action="extend", metavar="STATION", help="list only these")
+        text = "also write history-runs.csv, history-levels.csv and history-forecasts.csv"
+        add("--export", type=Path, metavar="FOLDER", help=text)
+
+
 def build_parser() -> ArgumentParser:
     """Return the parser of all commands. Its result has only the options that were given."""
     parser = ArgumentParser(
@@ -66,10 +91,6 @@ def build_parser() -> ArgumentParser:
     for name, (summary, keys) in _COMMANDS.items():
         command = add_command(name, help=summary, description=summary, argument_default=SUPPRESS)
         command.add_argument("files", nargs="*", metavar="FILE", help=OPTIONS["files"].help)
-        if name == "init":
-            flags, text = ["--site", "--out"], "the site file to write (default: site.toml)"
-        else:
-            flags, text = ["--site"], "a site file, which gives any option that is not given here"
-        command.add_argument(*flags, type=Path, metavar="FILE", help=text)
+        _add_own_options(command, name)
         _add_options(command, keys)
     return parser

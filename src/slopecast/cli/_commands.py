@@ -1,23 +1,37 @@
 """What each command does. Heavy modules load only in the commands that need them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from slopecast import site
-from slopecast.cli._console import LEVEL_REACHED, MISTAKE, SUCCESS, complain, on_terminal, progress
+from slopecast import monitor, site
+from slopecast.cli._console import (
+    LEVEL_REACHED,
+    MISTAKE,
+    SUCCESS,
+    complain,
+    on_terminal,
+    progress,
+    show_if_unexpected,
+)
+from slopecast.cli._listing import history_files, history_lines, level_lines, only
 from slopecast.records import resolve, show_time
 
 Given = dict[str, Any]
 
 
-def _settings(given: Given) -> site.Settings:
+def _overridden(stored: site.Settings, given: Given) -> site.Settings:
+    options = {key: value for key, value in given.items() if key in site.OPTIONS}
+    if not options.get("files"):
+        options.pop("files", None)
+    return replace(stored.overridden(options), take_over=given.get("take_over", False))
+
+
+def _settings(given: Given, needs_files: bool = True) -> site.Settings:
     """Read the site file, if there is one, and lay the command line over it."""
-    path, files = given.pop("site", None), given.pop("files", [])
-    if path is None and len(files) == 1 and files[0].lower().endswith(".toml"):
-        path = Path(files.pop())
-    stored = site.Settings() if path is None else site.read_site_file(path)
-    settings = stored.overridden(given | ({"files": files} if files else {}))
-    if not settings.files:
+    stored = site.read_site_file(given["site"]) if "site" in given else site.Settings()
+    settings = _overridden(stored, given)
+    if needs_files and not settings.files:
         raise ValueError("Name a file to read, or a site file with --site.")
     return settings
 
@@ -28,29 +42,70 @@ def _finish(problems: list[str]) -> int:
     return MISTAKE if problems else SUCCESS
 
 
-def _run(settings: site.Settings, with_forecast: bool) -> int:
-    from slopecast.alerts import Level
-
-    outcome = site.run_site(settings, with_forecast=with_forecast, progress=progress)
-    print(*outcome.notes, *outcome.headlines, sep="\n")
-    print(f"The site's level is {outcome.level}.")
-    print(f"Wrote {', '.join(path.name for path in outcome.files)} in {settings.out}.")
-    status = _finish(outcome.problems)
-    if settings.fail_on == Level.NO_DATA:
-        is_reached = outcome.levels != {Level.NORMAL}
+def _run(settings: site.Settings, with_forecast: bool, mistake: Exception | None = None) -> int:
+    result = site.run_site(
+        settings, with_forecast=with_forecast, progress=progress, mistake=mistake
+    )
+    standing = result.standing
+    print(*result.notes, *level_lines(standing), sep="\n")
+    if result.files:
+        print(f"Wrote {', '.join(result.files)} in {result.folder}.")
+    show_if_unexpected(result.error)
+    status = _finish(result.problems)
+    if settings.fail_on == "no_data":
+        is_reached = {standing.level, *standing.counts} != {"normal"}
     else:
-        is_reached = settings.fail_on is not None and outcome.level >= settings.fail_on
+        is_reached = settings.fail_on is not None and standing.level >= settings.fail_on
     return LEVEL_REACHED if is_reached else status
+
+
+def _run_as_given(given: Given, with_forecast: bool) -> int:
+    """Run a site. A mistake in its site file is a failed run, since nobody may be watching."""
+    try:
+        settings = _settings(given)
+    except (ValueError, OSError) as mistake:
+        if "site" not in given:
+            raise
+        # A mistake on the command line is raised again here.
+        salvaged = _overridden(site.salvage_site_file(given["site"]), given)
+        return _run(site.as_last_run(salvaged), with_forecast, mistake)
+    return _run(settings, with_forecast)
 
 
 def alerts(given: Given) -> int:
     """Write the levels and the status."""
-    return _run(_settings(given), with_forecast=False)
+    return _run_as_given(given, with_forecast=False)
 
 
 def forecast(given: Given) -> int:
     """Write the levels, the status, the forecasts and the report."""
-    return _run(_settings(given), with_forecast=True)
+    return _run_as_given(given, with_forecast=True)
+
+
+def history(given: Given) -> int:
+    """List what was issued, and what then happened."""
+    settings = _settings(given, needs_files=False)
+    problems: list[str] = []
+    found = only(site.site_history(settings, problems), given.get("only", ()))
+    print(*history_lines(found, settings.as_of), sep="\n")
+    if "export" in given:
+        monitor.write_files(given["export"], history_files(found))
+    return _finish(problems)
+
+
+def test_message(given: Given) -> int:
+    """Send a test message to each destination, and change nothing."""
+    settings = _settings(given, needs_files=False)
+    destinations = monitor.find_destinations(site.notify_variables(settings))
+    if not destinations:
+        raise ValueError("There is no destination. Put its URL in the variable SLOPECAST_NOTIFY.")
+    problems = []
+    for destination in destinations:
+        if cause := monitor.send_test(settings.heading or "slopecast", destination):
+            problems.append(f"The test to {destination.name} may not have arrived: {cause}")
+        else:
+            print(f"Sent a test to {destination.name}.")
+    return _finish(problems)
 
 
 def demo(given: Given) -> int:
@@ -96,7 +151,7 @@ def check(given: Given) -> int:
     return _finish(problems)
 
 
-def _prepared(settings: site.Settings) -> tuple[site.Site, Any, str]:
+def _prepared(settings: site.Settings) -> tuple[site.PreparedSite, Any, str]:
     """Return the site, its table for forecasting and the target, and print every repair."""
     prepared = site.prepare_site(settings)
     table, target = prepared.for_forecast()

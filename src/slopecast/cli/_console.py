@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 from typing import Any
 
 SUCCESS, MISTAKE, LEVEL_REACHED, INTERRUPTED = 0, 2, 3, 130
@@ -16,6 +17,12 @@ def keep_printing() -> None:
 def complain(kind: str, message: Any) -> None:
     """Print a warning or an error."""
     print(f"slopecast: {kind}: {message}", file=sys.stderr)
+
+
+def show_if_unexpected(error: Exception | None) -> None:
+    """Print where an error came from, unless it is one that explains a mistake."""
+    if not isinstance(error, ValueError | OSError | ModuleNotFoundError | None):
+        traceback.print_exception(error)
 
 
 def on_terminal() -> bool:

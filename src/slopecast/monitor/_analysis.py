@@ -5,20 +5,24 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from slopecast.alerts import FailureTime, Level
-from slopecast.forecaster import SlopeForecaster
 from slopecast.monitor._assessment import Assessment, assess
 from slopecast.monitor._backtest import backtest_recent, share_to_test, stations_to_test
 from slopecast.monitor._chances import chances_of_passing, limits_as_movements
+from slopecast.monitor._formats import as_csv
 from slopecast.monitor._stations import station_table
 from slopecast.monitor._unread import describe
+from slopecast.monitor._weather import dead_gauges, outdated_scenarios, with_rest_of_today
 from slopecast.preparation import check_data
 from slopecast.records import Monitoring, Role, resolve
+
+if TYPE_CHECKING:
+    from slopecast.forecaster import SlopeForecaster
 
 
 @dataclass(eq=False)
@@ -44,18 +48,20 @@ class Analysis:
     scenarios : dict of str to DataFrame
         The forecast under each scenario that did not fail.
     expected : dict of str to DataFrame
-        The scenarios as they were given.
+        The scenarios as they were given, with the rest of today's rain in the first step.
     chances : dict of str or None to DataFrame
         The plan, with the `probability` of passing each limit, by scenario. None is the plain
         forecast.
     faults : DataFrame or None
         From `check_data`.
+    doubts : list of str
+        A sentence for each trigger that has stopped, and each scenario that is out of date.
     rivals : dict of str to DataFrame
         Other methods' backtests, which you may add to have them scored beside the model's.
     """
 
     assessment: Assessment
-    model: SlopeForecaster
+    model: "SlopeForecaster"
     site: Monitoring
     problems: list[str]
     notes: list[str]
@@ -67,6 +73,7 @@ class Analysis:
     chances: dict[str | None, pd.DataFrame] = field(default_factory=dict)
     faults: pd.DataFrame | None = None
     rivals: dict[str, pd.DataFrame] = field(default_factory=dict)
+    doubts: list[str] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -127,11 +134,11 @@ def _attempt(analysis: Analysis, failure: str, subject: str = "") -> Iterator[No
                 analysis.cautions.append(subject + text)
 
 
-def _usable(table: pd.DataFrame, model: SlopeForecaster, assessment: Assessment) -> Monitoring:
+def _usable(table: pd.DataFrame, model: "SlopeForecaster", assessment: Assessment) -> Monitoring:
     """Leave out the stations that could not be read, and all that came after `as_of`."""
     site = resolve(table, time=model.time, station=model.station)
     is_kept = np.array(site.times <= assessment.as_of)
-    if assessment.rules.get("as_of") is None:
+    if assessment.rules.as_of is None:
         # A resampled table may date its last step after the newest reading.
         is_kept[:] = True
     if site.stations is not None:
@@ -156,9 +163,15 @@ def _add_forecasts(analysis: Analysis, table: pd.DataFrame) -> None:
         analysis.forecast = _named(model.fit(table).predict(table), analysis)
     if analysis.forecast is None:
         return
-    for name, expected in analysis.expected.items():
+    site = analysis.site
+    for name, given in analysis.expected.items():
         with _attempt(analysis, f"There is no forecast for the scenario {name!r}.", f"{name}: "):
+            expected = with_rest_of_today(given, site, analysis.forecast, analysis.assessment.as_of)
+            analysis.expected[name] = expected
             analysis.scenarios[name] = _named(model.predict(table, expected), analysis)
+    used = {name: analysis.expected[name] for name in analysis.scenarios}
+    with _attempt(analysis, "The scenarios' dates were not checked."):
+        analysis.doubts += outdated_scenarios(used, site, analysis.forecast)
     with _attempt(analysis, "The chances of passing the limits are missing."):
         limits = limits_as_movements(analysis.assessment, analysis.forecast, analysis.readings)
         for case in (None, *analysis.scenarios) if len(limits) else ():
@@ -189,7 +202,7 @@ def _add_backtest(analysis: Analysis, site: Monitoring, forecast: pd.DataFrame) 
 
 
 def analyse(
-    model: SlopeForecaster,
+    model: "SlopeForecaster",
     table: pd.DataFrame,
     *,
     raw: pd.DataFrame | None = None,
@@ -240,6 +253,7 @@ def analyse(
 
     Examples
     --------
+    >>> from slopecast import SlopeForecaster
     >>> from slopecast.datasets import simulate_slope
     >>> analysis = analyse(SlopeForecaster("displacement_mm", horizon=2), simulate_slope(60))
     >>> len(analysis.forecast), analysis.problems
@@ -263,6 +277,8 @@ def analyse(
         expected=dict(scenarios or {}),
         faults=faults,
     )
+    with _attempt(analysis, "The gauges were not checked."):
+        analysis.doubts += dead_gauges(analysis.site, model.target)
     progress("Forecasting")
     _add_forecasts(analysis, site.frame)
     if analysis.forecast is not None:
@@ -274,3 +290,20 @@ def analyse(
             past = read.frame[read.times <= assessment.as_of]
             analysis.faults = check_data(past, station=read.station)
     return analysis
+
+
+def _by_scenario(tables: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
+    parts = [table.assign(scenario=name) for name, table in tables.items()]
+    return pd.concat(parts)[["scenario", *parts[0].columns[:-1]]]
+
+
+def forecast_files(analysis: Analysis) -> dict[str, bytes]:
+    """Return the contents of the forecast's tables, as far as there are any."""
+    files = {}
+    if analysis.forecast is not None:
+        files["forecast.csv"] = as_csv(analysis.forecast)
+    if analysis.scenarios:
+        files["scenarios.csv"] = as_csv(_by_scenario(analysis.scenarios))
+    if analysis.chances:
+        files["chances.csv"] = as_csv(_by_scenario(analysis.chances))
+    return files

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slopecast._utils import Floats
 from slopecast.alerts import (
     FailureTime,
     Level,
@@ -17,22 +18,18 @@ from slopecast.alerts import (
     predict_failure_time,
 )
 from slopecast.monitor._coordinates import read_coordinates
-from slopecast.monitor._unread import (
-    describe,
-    find_unreadable,
-    find_vanished,
-    own_option,
-    with_held_rows,
-    without_readings,
-    without_stations,
-)
+from slopecast.monitor._hold import Files, hold
+from slopecast.monitor._memory import Memory
+from slopecast.monitor._rules import Rules, as_rules, for_stations, own_option
+from slopecast.monitor._unread import describe, find_unreadable, station_names, without_readings
 from slopecast.records import Monitoring, resolve
+from slopecast.region import site_level
 
-# A station that cannot be judged needs someone's attention sooner than a normal one.
-URGENCY = [Level.ALARM, Level.WARNING, Level.WATCH, Level.NO_DATA, Level.NORMAL]
+_VERDICT = ["station", "level", "since", "health", "reason"]
+_MOST_NAMED = 10
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Assessment:
     """A site's alerts, and what is needed to explain them. `assess` makes one.
 
@@ -50,7 +47,7 @@ class Assessment:
         A sentence for each thing that failed.
     unread : list
         The stations that could not be assessed.
-    previous : dict or None
+    previous : mapping or None
         Each station's level and health at the last run, if there was one.
     plan : DataFrame
         From `limits_in_force`.
@@ -58,12 +55,16 @@ class Assessment:
         From `measure_offsets`.
     coordinates : DataFrame or None
         By station.
-    rules : dict
-        What was passed to `assess_alerts`.
+    rules : Rules
+        What was passed to `assess_alerts`; it can be read as a dict.
     site : Monitoring
         The readings up to `as_of`.
     columns : list of str
         The target, or its components.
+    readings : dict of station to DataFrame
+        Each station's readings of the target as they came, by time.
+    held : DataFrame
+        A row for each station, in which `is_held` says whether its level is an earlier run's.
     """
 
     title: str
@@ -76,9 +77,11 @@ class Assessment:
     plan: pd.DataFrame
     offsets: pd.DataFrame
     coordinates: pd.DataFrame | None
-    rules: dict[str, Any]
+    rules: Rules
     site: Monitoring
     columns: list[Any]
+    readings: dict[Any, pd.DataFrame]
+    held: pd.DataFrame
 
     @cached_property
     def newest(self) -> pd.DataFrame:
@@ -88,19 +91,7 @@ class Assessment:
     @property
     def level(self) -> Level:
         """The highest raised level; else `no_data` if any station has none; else `normal`."""
-        return min(map(Level, self.newest["level"]), key=URGENCY.index)
-
-    @cached_property
-    def readings(self) -> dict[Any, pd.DataFrame]:
-        """Each station's readings of the target as they came, by time."""
-        values = {column: self.site.numbers(column) for column in self.columns}
-        table = pd.DataFrame(values, self.site.times)
-        is_read = table.notna().any(axis=1).to_numpy()
-        lone_name = self.newest.index[0]
-        return {
-            lone_name if name is None else name: table.iloc[rows[is_read[rows]]]
-            for name, rows in self.site.station_rows()
-        }
+        return site_level(self.newest["level"])
 
 
 def _until(site: Monitoring, as_of: Any) -> Monitoring:
@@ -114,23 +105,85 @@ def _until(site: Monitoring, as_of: Any) -> Monitoring:
     return replace(site, frame=frame)
 
 
-def _failure_times(assessment: Assessment) -> dict[Any, FailureTime]:
-    failures = {}
-    newest = assessment.newest
-    for name in newest.index[newest["level"] >= Level.WATCH]:
-        if name in assessment.unread:
-            failures[name] = FailureTime("The station could not be assessed.")
-            continue
-        offsets = own_option(assessment.rules.get("offsets"), name, assessment.site)
-        try:
-            failures[name] = predict_failure_time(assessment.readings[name], offsets=offsets)
-        except Exception as error:
-            failures[name] = FailureTime("The time of failure could not be worked out.")
-            assessment.problems.append(f"{name} has no failure window. {describe(error)}")
-        is_blind = newest.at[name, "health"] in ("late", "stuck")
-        if is_blind and failures[name].status == "not_accelerating":
-            failures[name] = FailureTime("Without live readings, acceleration cannot be ruled out.")
-    return failures
+def _readings(site: Monitoring, columns: list[Any]) -> dict[Any, pd.DataFrame]:
+    table = pd.DataFrame({column: site.numbers(column) for column in columns}, site.times)
+    is_read = table.notna().any(axis=1).to_numpy()
+    names = station_names(site, columns)
+    return {
+        names[0] if name is None else name: table.iloc[rows[is_read[rows]]]
+        for name, rows in site.station_rows()
+    }
+
+
+def _for_those_present(rules: Rules, names: list[Any], memory: Memory) -> Rules:
+    """Leave absent stations out of the rules. One that holds a warning still counts as agreeing."""
+    absent = memory.without([str(name) for name in names]).table
+    if absent.empty:
+        return rules
+    agreeing = int((absent["level"] >= Level.WARNING).sum())
+    needed = max(min(rules.min_stations - agreeing, len(names)), 1)
+    kept = for_stations(rules, lambda name: str(name) not in absent.index)
+    return replace(kept, min_stations=needed)
+
+
+def _alerts(site: Monitoring, target: Any, columns: list[Any], rules: Rules) -> pd.DataFrame:
+    """Judge a station whose clock runs ahead at its newest reading, and the others at ours."""
+    keys = {"time": site.frame.index.name, "station": site.station}
+    alerts = assess_alerts(site.frame, target, **keys, **rules)
+    if rules.clock is None or rules.clock >= rules.as_of:
+        return alerts
+    newest = {name: own.index[-1] for name, own in _readings(site, columns).items() if len(own)}
+    ahead = {name: time for name, time in newest.items() if time > rules.clock}
+    by_clock = assess_alerts(site.frame, target, **keys, **replace(rules, as_of=rules.clock))
+    parts = [by_clock[~by_clock["station"].isin(ahead)]]
+    parts += [alerts[(alerts["station"] == k) & (alerts["date"] <= t)] for k, t in ahead.items()]
+    return pd.concat(parts, ignore_index=True)
+
+
+def _with_held(alerts: pd.DataFrame, held: pd.DataFrame, unread: list[Any], as_of: Any) -> Any:
+    """End the alerts with what is held: one row for an unread station, or in a station's last."""
+    is_unread = held["station"].isin(unread)
+    if not (is_unread | held["is_held"]).any():
+        return alerts
+    joined = alerts[~alerts["station"].isin(unread)].reset_index(drop=True)
+    for own in held[held["is_held"] & ~is_unread].itertuples():
+        rows = joined.index[joined["station"] == own.station]
+        since_shown = rows[joined.loc[rows, "date"] >= own.last_shown].union(rows[-1:])
+        joined.loc[since_shown, ["level", "since"]] = own.level, own.since
+        joined.loc[rows[-1], ["health", "reason"]] = own.health, own.reason
+    rows = held.loc[is_unread, _VERDICT].assign(date=as_of, unit=alerts["unit"].cat.categories[0])
+    rows = rows.astype({name: alerts[name].dtype for name in ("level", "health", "unit")})
+    joined = pd.concat([joined, rows], ignore_index=True) if len(rows) else joined
+    joined.attrs = alerts.attrs
+    return joined
+
+
+def _absence(held: pd.DataFrame) -> list[str]:
+    names = held["station"][held["is_absent"]].astype(str).tolist()
+    if not names:
+        return []
+    more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
+    return [
+        f"{', '.join(names[:_MOST_NAMED])}{more} could not be assessed: seen before, but not in "
+        "the data now. Restore the readings, or retire a station that is gone for good."
+    ]
+
+
+def _failure_time(assessment: Assessment, row: Any) -> FailureTime:
+    if row.station in assessment.unread:
+        return FailureTime("The station could not be assessed.")
+    has_stations = assessment.site.stations is not None
+    offsets = own_option(assessment.rules.offsets, row.station, has_stations)
+    try:
+        failure = predict_failure_time(assessment.readings[row.station], offsets=offsets)
+    except Exception as error:
+        assessment.problems.append(f"{row.station} has no failure window. {describe(error)}")
+        return FailureTime("The time of failure could not be worked out.")
+    if failure.status == "not_accelerating" and row.health in ("late", "stuck"):
+        return FailureTime("Without live readings, acceleration cannot be ruled out.")
+    if failure.status == "not_accelerating" and row.is_held:
+        return FailureTime("The level is held, so acceleration cannot be ruled out.")
+    return failure
 
 
 def assess(
@@ -147,18 +200,19 @@ def assess(
     """Assess every station of a site, even if some cannot be read.
 
     A station whose readings are refused, as when two disagree at one time, does not stop the
-    others. It is listed in `problems`, and has `no_data` unless the last run had raised it. A
-    raised level is kept until it is acknowledged, even if the station has left the table.
+    others. It is listed in `problems`, and has `no_data`, as has one of the last run that has left
+    the table. But a level that the last run had raised falls only on newer readings, or when it is
+    acknowledged.
 
     Parameters
     ----------
     table, target, time, station
         As in `assess_alerts`.
-    alert_rules : dict, optional
+    alert_rules : Rules or dict, optional
         Passed to `assess_alerts`, such as `limits`, `offsets` and `as_of`.
     previous : dict, optional
-        Each station's `level`, `health`, `since` and `newest_reading` at the last run, as in
-        `station_table`, by its name as text.
+        Each station's row of `station_table` at the last run, as a dict, by its name as text. Its
+        `level`, `health`, `since`, `newest_reading` and `last_shown` are read.
     coordinates : DataFrame, optional
         Indexed by station, with `longitude` and `latitude` in degrees, or `easting` and `northing`
         in metres.
@@ -189,51 +243,62 @@ def assess(
     """
     site = resolve(table, time=time, station=station).by_time()
     columns = list(target) if isinstance(target, list) else [target]
-    all_rules = dict(alert_rules or {})
-    vanished = find_vanished(site, columns, previous or {})
-    rules = without_stations(all_rules, vanished)
-    keys = {"time": site.frame.index.name, "station": site.station}
-    unreadable: dict[Any, Exception] = {}
+    names, memory, given = station_names(site, columns), Memory.of(previous), as_rules(alert_rules)
+    rules = _for_those_present(given, names, memory)
+    unreadable: dict[Any, str] = {}
     try:
-        alerts = assess_alerts(site.frame, target, **keys, **rules)
+        alerts = _alerts(site, target, columns, rules)
     except Exception:
         # With every reading blank, only a wrong rule or a missing column can still raise.
-        assess_alerts(without_readings(site, columns, None).frame, target, **keys, **rules)
+        _alerts(without_readings(site, columns, None), target, columns, rules)
         unreadable = find_unreadable(site, columns, rules)
-        if not previous and len(unreadable) == site.codes.max() + 1:
+        if not memory and len(unreadable) == len(names):
             raise
         site = without_readings(site, columns, list(unreadable))
-        alerts = assess_alerts(site.frame, target, **keys, **rules)
+        alerts = _alerts(site, target, columns, rules)
 
     as_of = site.times.max()
-    if rules.get("as_of") is not None:
-        as_of = site.clock.index([rules["as_of"]], "as_of")[0]
+    if rules.as_of is not None:
+        as_of = site.clock.index([rules.as_of], "as_of")[0]
     site = _until(site, as_of)
-    causes = {name: describe(error) for name, error in unreadable.items()}
-    alerts, problems, unread = with_held_rows(
-        alerts, causes, vanished, previous or {}, all_rules, site, as_of
-    )
-    if alerts.empty:
+    readings = _readings(site, columns)
+
+    def as_arrays(name: Any) -> tuple[Floats, Floats]:
+        return site.clock.numbers(readings[name].index), readings[name].to_numpy()
+
+    now = alerts.drop_duplicates("station", keep="last")[_VERDICT]
+    now["newest_reading"] = [readings[name].index.max() for name in now["station"]]
+    for name, cause in unreadable.items():
+        reason = f"The station could not be assessed. {cause}"
+        now.loc[now["station"] == name, ["since", "reason"]] = as_of, reason
+    held = hold(now, memory, Files(site.clock, as_of, given, as_arrays, alerts))
+    if held.empty:
         raise ValueError(f"{target!r} has no readings up to as_of, {as_of}.")
 
-    names = alerts["station"].unique() if site.stations is None else site.stations
+    unread = held["station"][held["is_absent"] | held["station"].isin(unreadable)].tolist()
+    problems = [f"{name} could not be assessed. {cause}" for name, cause in unreadable.items()]
+    problems += _absence(held)
     offsets = pd.DataFrame(columns=["station", "column", "date", "size", "estimated"])
-    if rules.get("offsets") is not None:
-        offsets = measure_offsets(site.frame, target, rules["offsets"], **keys)
+    if rules.offsets is not None:
+        keys = {"time": site.frame.index.name, "station": site.station}
+        offsets = measure_offsets(site.frame, target, rules.offsets, **keys)
+    unit = alerts.attrs["length_unit"]
     assessment = Assessment(
         title=title,
-        alerts=alerts,
+        alerts=_with_held(alerts, held, unread, as_of),
         failures={},
         as_of=as_of,
         problems=problems,
         unread=unread,
         previous=previous,
-        plan=limits_in_force(names, rules.get("limits"), rules.get("station_limits")),
+        plan=limits_in_force(names, rules.limits, rules.station_limits, unit=unit),
         offsets=offsets,
         coordinates=read_coordinates(coordinates, problems),
-        rules=rules,
+        rules=given,
         site=site,
         columns=columns,
+        readings=readings,
+        held=held,
     )
-    assessment.failures = _failure_times(assessment)
-    return assessment
+    raised = held[held["level"] >= Level.WATCH].itertuples()
+    return replace(assessment, failures={r.station: _failure_time(assessment, r) for r in raised})

@@ -1,15 +1,16 @@
 """The report's backtest: which stations it replays, and how it is scored."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats, even_sample
-from slopecast.forecaster import SlopeForecaster
-from slopecast.metrics import interval_coverage
 from slopecast.records import OUTAGE, Clock
+
+if TYPE_CHECKING:
+    from slopecast.forecaster import SlopeForecaster
 
 BACKTEST_SHARE = 0.4
 # More stations would add time, and little evidence. Up to half are the most urgent ones.
@@ -23,7 +24,7 @@ LAST_YEAR = "Same as last year"
 
 
 def backtest_recent(
-    model: SlopeForecaster, table: pd.DataFrame, share: float = BACKTEST_SHARE
+    model: "SlopeForecaster", table: pd.DataFrame, share: float = BACKTEST_SHARE
 ) -> pd.DataFrame:
     """Replay the newest part of a record, in `model.n_splits` periods.
 
@@ -47,6 +48,7 @@ def backtest_recent(
 
     Examples
     --------
+    >>> from slopecast import SlopeForecaster
     >>> from slopecast.datasets import simulate_slope
     >>> result = backtest_recent(SlopeForecaster("displacement_mm", horizon=1), simulate_slope(60))
     >>> result["fold"].nunique()
@@ -77,6 +79,9 @@ def backtest_coverage(backtest: pd.DataFrame) -> float:
     >>> backtest_coverage(pd.DataFrame({"actual": [1, 5], "lower": [0, 0], "upper": [2, 2]}))
     0.5
     """
+    # Imported here, so that a run for levels alone does not wait for scikit-learn.
+    from slopecast.metrics import interval_coverage
+
     return interval_coverage(backtest["actual"], backtest["lower"], backtest["upper"])
 
 
@@ -96,7 +101,7 @@ def share_to_test(readings: list[pd.Series], forecast: pd.DataFrame) -> float:
     return float(min(BACKTEST_SHARE, _MOST_ORIGINS / origins))
 
 
-def _position_at(when: Floats, time: Floats, values: Floats) -> Floats:
+def position_at(when: Floats, time: Floats, values: Floats) -> Floats:
     """Interpolate between readings, but not across an outage or beyond the record."""
     if len(time) < 2:
         return np.full(len(when), np.nan)
@@ -123,8 +128,8 @@ def same_as_last_year(
     last = backtest["no_change"].to_numpy()
     for name, rows in backtest.groupby("station").indices.items():
         time, values = clock.numbers(readings[name].index), readings[name].to_numpy()
-        start = _position_at(origin[rows] - clock.year, time, values)
-        end = _position_at(date[rows] - clock.year, time, values)
+        start = position_at(origin[rows] - clock.year, time, values)
+        end = position_at(date[rows] - clock.year, time, values)
         forecast[rows] = last[rows] + end - start
     return np.where(date - clock.year <= origin, forecast, np.nan)
 

@@ -9,15 +9,17 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats, even_sample
-from slopecast.forecaster import SlopeForecaster
 from slopecast.monitor._assessment import Assessment
 from slopecast.records import Clock
+
+if TYPE_CHECKING:
+    from slopecast.forecaster import SlopeForecaster
 
 # The steps that are tried, from the shortest that counts to the last.
 _MOST_STEPS = 5
@@ -105,7 +107,7 @@ def limits_as_movements(
 
 
 def chances_of_passing(
-    model: SlopeForecaster,
+    model: "SlopeForecaster",
     table: pd.DataFrame,
     assessment: Assessment,
     movements: pd.DataFrame,

@@ -5,17 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast.monitor._assessment import URGENCY, Assessment
-from slopecast.monitor._formats import as_csv, as_geojson
-from slopecast.monitor._unread import remembered
+from slopecast.monitor._assessment import Assessment
+from slopecast.monitor._hold import remember
+from slopecast.monitor._memory import PLACE
+from slopecast.monitor._standing import FORECAST_COLUMNS, Standing, last_steps, table_files
+from slopecast.region import URGENCY
 
-_FORECAST_COLUMNS = {
-    "date": "forecast_date",
-    "forecast": "forecast",
-    "lower": "lower",
-    "upper": "upper",
-    "unit": "forecast_unit",
-}
+_FROM_HOLD = ["station", "level", "previous_level", "since", "health", "previous_health"]
 
 
 def _times(values: list[Any], assessment: Assessment) -> Any:
@@ -57,6 +53,7 @@ def station_table(assessment: Assessment, forecast: pd.DataFrame | None = None) 
         - `forecast_date`, `forecast`, `lower`, `upper`, `forecast_unit`: the forecast's last step,
           if there is a forecast
         - the coordinates, if there are any
+        - `last_shown`: the time of the reading that last showed a raised level
 
     See Also
     --------
@@ -71,34 +68,36 @@ def station_table(assessment: Assessment, forecast: pd.DataFrame | None = None) 
       station  velocity    unit
     0    x_mm       3.0  mm/day
     """
-    newest = assessment.newest.reset_index()
-    names = newest["station"].tolist()
-    last_run = [(assessment.previous or {}).get(str(name), {}) for name in names]
-    read_at = {name: own.index[-1] for name, own in assessment.readings.items() if len(own)}
-    for name, own in zip(names, last_run, strict=True):
-        if name in assessment.unread:
-            read_at[name] = remembered(own, "newest_reading", assessment.site, None)
+    held = assessment.held
+    names = held["station"].tolist()
+    newest = assessment.newest.loc[names].reset_index()
     failures = [assessment.failures.get(name) for name in names]
 
-    table = newest[["station", "level"]].copy()
-    table["previous_level"] = pd.array([own.get("level") for own in last_run], "str")
+    table = held[_FROM_HOLD].astype({"previous_level": str})
     table[["since", "health"]] = newest[["since", "health"]]
-    table["previous_health"] = pd.array([own.get("health") for own in last_run], "str")
     table = table.join(newest[["velocity", "unit", "limit", "reason"]])
-    table["newest_reading"] = _times([read_at.get(name) for name in names], assessment)
+    table["newest_reading"] = held["newest_reading"]
     table["failure_status"] = pd.array([one and one.status for one in failures], "str")
     for part in ("earliest", "time", "latest"):
         times = [getattr(one, part, None) for one in failures]
         table[f"failure_{part}"] = _times(times, assessment)
     if forecast is not None:
-        last_step = forecast.drop_duplicates("station", keep="last").set_index("station")
         if assessment.site.stations is None:
-            last_step.index = names[: len(last_step)]
-        own_step = last_step.reindex(names)[list(_FORECAST_COLUMNS)].reset_index(drop=True)
-        table = table.join(own_step.rename(columns=_FORECAST_COLUMNS))
+            forecast = forecast.assign(station=names[0])
+        table = table.join(last_steps(forecast, table["station"]))
     if assessment.coordinates is not None:
         table = table.join(assessment.coordinates.reindex(map(str, names)).reset_index(drop=True))
-    return _by_urgency(table)
+    return _by_urgency(table.assign(last_shown=held["last_shown"]))
+
+
+def standing_of(assessment: Assessment) -> Standing:
+    """Return what a run stores, writes and sends of a site of instruments."""
+    stations = station_table(assessment, pd.DataFrame(columns=["station", *FORECAST_COLUMNS]))
+    held = assessment.held.copy()
+    if PLACE[0] in stations:
+        held[PLACE] = stations.set_index("station")[PLACE].loc[held["station"]].to_numpy()
+    tables = {"alerts.csv": assessment.alerts}
+    return Standing(assessment.as_of, assessment.level, stations, remember(held), tables)
 
 
 def alert_files(assessment: Assessment, forecast: pd.DataFrame | None = None) -> dict[str, bytes]:
@@ -126,8 +125,4 @@ def alert_files(assessment: Assessment, forecast: pd.DataFrame | None = None) ->
     >>> list(alert_files(assess(table, "x_mm")))
     ['alerts.csv', 'stations.csv']
     """
-    stations = station_table(assessment, forecast)
-    files = {"alerts.csv": as_csv(assessment.alerts), "stations.csv": as_csv(stations)}
-    if "longitude" in stations:
-        files["stations.geojson"] = as_geojson(stations)
-    return files
+    return table_files(station_table(assessment, forecast), {"alerts.csv": assessment.alerts})

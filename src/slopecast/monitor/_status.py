@@ -1,80 +1,137 @@
-"""Write and read `status.json`. This is format 1: add fields, and rename none."""
+"""`status.json`, and the `messages.json` that came before the journal.
+
+Both are format 1: add fields, and rename none. The status is a view of the journal. It is read
+back for whatever the journal lacks, so that neither can lose a raised level alone.
+"""
 
 import json
-import math
-from datetime import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-STATUS_FILE = "status.json"
-STATUS_FORMAT = 1
+from slopecast.alerts import LEVELS, Level
+from slopecast.monitor._memory import Memory, plain, plain_cells
+from slopecast.monitor._standing import Standing
+from slopecast.region import URGENCY, site_level
+
+STATUS_FILE, MESSAGES_FILE = "status.json", "messages.json"
+FORMAT = 1
+# The table of points has the rest.
+_OF_POINTS = ["station", "level", "previous_level", "since", "health", "velocity", "unit"]
+_OF_POINTS += ["recent_velocity", "area", "last_shown"]
 # Indenting takes ten times as long, and nobody reads a region's points by eye.
 _MOST_INDENTED = 1000
+DAMAGE = (ValueError, TypeError, LookupError, AttributeError)
 
 
-def _plain(value: Any) -> Any:
-    """Return a cell as strict JSON can hold it: no NaN, and dates as ISO 8601."""
-    if pd.isna(value):
-        return None
-    if isinstance(value, datetime):
-        return value.isoformat()
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+class NewerFormatError(Exception):
+    """A later slopecast wrote this file, so this one must leave it alone."""
+
+    def __init__(self, path: Path, found: int, known: int) -> None:
+        super().__init__(
+            f"{path} has format {found}, and this slopecast reads format {known}. "
+            "Upgrade slopecast, or write to another folder."
+        )
 
 
-def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Return a table's rows as JSON objects."""
-    columns = []
-    for _, column in table.items():
-        # Most columns have few distinct values. A blank has the code -1, which finds the None.
-        codes, distinct = column.factorize()
-        plain = np.array([*map(_plain, distinct), None], dtype=object)
-        columns.append(plain[codes])
-    return [dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+@dataclass(frozen=True)
+class Heading:
+    """What a status says of its run. `run` is its number in the journal."""
+
+    title: str
+    run: int
+    ran_at: str
+    last_success: str | None
 
 
-def make_status(
-    title: str, as_of: Any, level: str, stations: pd.DataFrame, problems: list[str]
-) -> dict[str, Any]:
-    """Return a site's status, from its table of stations."""
-    return {
-        "format": STATUS_FORMAT,
-        "title": title,
-        "as_of": _plain(as_of),
-        "level": str(level),
+def status_json(heading: Heading, standing: Standing, problems: Sequence[str]) -> bytes:
+    """Return the contents of `status.json`."""
+    table = standing.stations if standing.areas is None else standing.stations[_OF_POINTS]
+    names, columns = list(table), [plain_cells(column) for _, column in table.items()]
+    content = {
+        "format": FORMAT,
+        "title": heading.title,
+        "as_of": plain(standing.as_of),
+        "level": str(standing.level),
         "problems": list(problems),
-        "stations": as_records(stations),
+        "run": heading.run,
+        "ran_at": heading.ran_at,
+        "last_success": heading.last_success,
+        "stations": [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)],
     }
-
-
-def as_json(content: dict[str, Any]) -> bytes:
-    """Return the bytes of a JSON file."""
-    indent = 1 if len(content.get("stations", ())) <= _MOST_INDENTED else None
+    indent = 1 if len(table) <= _MOST_INDENTED else None
     return json.dumps(content, indent=indent, allow_nan=False).encode() + b"\n"
 
 
-def read_stored(path: Path, version: int, problems: list[str]) -> dict[str, Any]:
-    """Return what an earlier run stored, or nothing if there is no such file or it is damaged."""
-    try:
-        content = dict(json.loads(path.read_bytes()))
-        is_newer = content["format"] > version
-    except FileNotFoundError:
-        return {}
-    except (ValueError, TypeError, KeyError):
-        problems.append(f"{path.name} from the last run is damaged, so all counts as new.")
-        return {}
-    if is_newer:
-        raise ValueError(
-            f"{path} has format {content['format']}, and this slopecast reads format {version}. "
-            "Upgrade slopecast, or write to another folder."
-        )
+def _read(path: Path) -> dict[str, Any] | None:
+    if not path.is_file():
+        return None
+    content = dict(json.loads(path.read_bytes()))
+    if content["format"] > FORMAT:
+        raise NewerFormatError(path, content["format"], FORMAT)
     return content
 
 
-def read_previous(folder: Path, problems: list[str]) -> dict[str, dict[str, Any]]:
-    """Return each station's status at the run before."""
-    stored = read_stored(folder / STATUS_FILE, STATUS_FORMAT, problems)
-    return {str(own["station"]): own for own in stored.get("stations", [])}
+@dataclass(frozen=True)
+class StoredStatus:
+    """A status as it was found. `run` is None if no journal was kept with it."""
+
+    title: str
+    as_of: Any
+    level: Level
+    run: int | None
+    last_success: str | None
+    fields: list[str]
+    # Its stations, if the journal does not have its run.
+    memory: Memory | None
+
+
+def read_status(folder: Path, known_runs: int) -> StoredStatus | None:
+    """Return the folder's status, if it has one. A damaged one raises one of `DAMAGE`."""
+    content = _read(folder / STATUS_FILE)
+    if content is None:
+        return None
+    run, rows, as_of = content.get("run"), content["stations"], content["as_of"]
+    memory = None
+    if run is None or run > known_runs:
+        # Where it does not say when a level was last shown, the latest that it can be is safe.
+        table = pd.DataFrame(rows, dtype=object)
+        if "last_shown" not in table and "newest_reading" not in table:
+            table["last_shown"] = as_of
+        memory = Memory.of(table)
+    last_success = content.get("last_success", as_of if isinstance(as_of, str) else None)
+    level, fields = Level(content["level"]), list(rows[0]) if rows else []
+    return StoredStatus(str(content["title"]), as_of, level, run, last_success, fields, memory)
+
+
+@dataclass(frozen=True)
+class Outbox:
+    """A `messages.json`: the level last seen, and each destination's most urgent unsent message."""
+
+    level: Level
+    unsent: Mapping[str, str]
+    has_failed: bool
+
+
+def _most_urgent(messages: list[dict[str, str]]) -> str:
+    def urgency(message: dict[str, str]) -> int:
+        level = message["title"].rpartition(": ")[2]
+        return URGENCY.index(Level(level) if level in LEVELS else Level.NO_DATA)
+
+    if not messages:
+        return ""
+    message = min(reversed(messages), key=urgency)
+    return f"{message['title']}. {message['body']}"
+
+
+def read_outbox(folder: Path) -> Outbox | None:
+    """Return the folder's `messages.json`, if it has one. A damaged one raises one of `DAMAGE`."""
+    content = _read(folder / MESSAGES_FILE)
+    if content is None:
+        return None
+    seen = pd.Series([level for level, _ in content["seen"].values()])
+    unsent = {name: _most_urgent(messages) for name, messages in content["waiting"].items()}
+    return Outbox(site_level(seen), unsent, content["failure"] is not None)

@@ -1,6 +1,6 @@
 """Velocities, levels, moving areas and forecasts for the many points of a satellite product."""
 
-from slopecast.region._analysis import Region, analyse_region
-from slopecast.region._series_fit import SEASON_YEARS
+import lazy_loader
 
-__all__ = ["SEASON_YEARS", "Region", "analyse_region"]
+# The names are listed in __init__.pyi, and each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

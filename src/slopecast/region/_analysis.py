@@ -25,9 +25,10 @@ from slopecast.region._forecasts import (
 )
 from slopecast.region._neighbours import LEAST_POINTS, Neighbours, positions
 from slopecast.region._notes import counted, notes
-from slopecast.region._own_levels import Rules, own_levels
+from slopecast.region._own_levels import AlertOptions, own_levels
 from slopecast.region._scan import find_patches
 from slopecast.region._series_fit import LEAST_READINGS
+from slopecast.region._site_level import site_level
 from slopecast.region._trends import Scene, Trends, fit_trends
 
 # A block's size depends on the product alone, so no result depends on the workers.
@@ -44,7 +45,7 @@ class Region:
     Attributes
     ----------
     level : Level
-        The highest level of any point.
+        The highest raised level; else `no_data` if over a fifth of the points have it.
     as_of : Timestamp
         The present, or else the newest acquisition.
     stations : DataFrame
@@ -112,7 +113,7 @@ def _attempt(call: Callable[[], Any]) -> Any:
 
 
 def _judge_block(
-    points: Points, calmed: Points, rules: Rules, forecasting: Forecasting | None
+    points: Points, calmed: Points, rules: AlertOptions, forecasting: Forecasting | None
 ) -> tuple[pd.DataFrame, pd.DataFrame | str | None]:
     own = own_levels(points, rules)
     return own, _attempt(partial(forecasting.predict, calmed)) if forecasting else None
@@ -121,7 +122,7 @@ def _judge_block(
 def _in_blocks(
     points: Points,
     calmed: Points,
-    rules: Rules,
+    rules: AlertOptions,
     forecasting: Forecasting | None,
     n_jobs: int | None,
     progress: Callable[[str], object],
@@ -147,7 +148,7 @@ def _judge_together(
     own: pd.DataFrame,
     trends: Trends,
     scene: Scene,
-    rules: Rules,
+    rules: AlertOptions,
     n_jobs: int | None,
 ) -> tuple[Evidence, list[Area]]:
     """Return what each point shows by itself, and the areas that they form."""
@@ -241,7 +242,7 @@ def analyse_region(
     """
     alert_rules = alert_rules or {}
     points, as_of = _up_to(points, alert_rules.get("as_of"))
-    rules = Rules.of(alert_rules, points, as_of)
+    rules = AlertOptions.of(alert_rules, points, as_of)
     forecasting = None
     if horizon is not None:
         forecasting = Forecasting.of(points, triggers, horizon=horizon, level=level, step=step)
@@ -269,7 +270,7 @@ def analyse_region(
     stations = tables.station_table(points, own, trends, evidence, area_table, members)
     series = {rank: area.series for rank, area in enumerate(areas, 1)}
     region = Region(
-        level=stations["level"].max(),
+        level=site_level(stations["level"], of_points=True),
         as_of=as_of,
         stations=tables.with_previous(stations, previous or {}, as_of),
         areas=area_table,

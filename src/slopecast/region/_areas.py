@@ -10,7 +10,7 @@ from slopecast.io import Points
 from slopecast.region._averages import Averager
 from slopecast.region._evidence import Evidence, speeding_up_alone
 from slopecast.region._neighbours import ADJACENT, LEAST_POINTS, RING, Neighbours, connect
-from slopecast.region._own_levels import WARNING, WATCH, Rules
+from slopecast.region._own_levels import WARNING, WATCH, AlertOptions
 from slopecast.region._scan import Patch
 from slopecast.region._trends import (
     CONFIRMING_SIGNIFICANCE,
@@ -62,7 +62,7 @@ def _agreed_level(evidence: Evidence, points: Integers) -> int:
     return int(np.sort(levels)[-LEAST_POINTS])
 
 
-def _series_levels(series: Floats, points: Points, scene: Scene, rules: Rules) -> Integers:
+def _series_levels(series: Floats, points: Points, scene: Scene, rules: AlertOptions) -> Integers:
     """Judge each area's mean series as a station, without the scene's noisy acquisitions."""
     quiet = np.where(scene.date_noise < NOISY_DATE, series, np.nan).astype(np.float32)
     names = pd.DataFrame({"id": np.arange(len(series)).astype(str)})
@@ -104,7 +104,7 @@ def find_areas(
     averager: Averager,
     neighbours: Neighbours,
     scene: Scene,
-    rules: Rules,
+    rules: AlertOptions,
 ) -> list[Area]:
     """Return the moving areas, by level and then by speed."""
     labels = _labels(patches, evidence, neighbours)

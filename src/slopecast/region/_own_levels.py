@@ -26,7 +26,7 @@ def long_table(points: Points) -> tuple[pd.DataFrame, str]:
 
 
 @dataclass(frozen=True)
-class Rules:
+class AlertOptions:
     """The options of `assess_alerts`, for one block of a product's points at a time."""
 
     options: dict[str, Any]
@@ -50,9 +50,8 @@ class Rules:
         ids = points.table["id"]
         named = ids[ids.isin([key for mapping in keyed for key in mapping if isinstance(key, str)])]
         # Faulty limits should stop the run before its long part.
-        limits_in_force(
-            list(named) or [ids[0]], options.get("limits"), options.get("station_limits")
-        )
+        plan = options.get("limits"), options.get("station_limits")
+        limits_in_force(list(named) or [ids[0]], *plan, unit=points.unit or options.get("unit"))
         return cls(options, frozenset(named))
 
     @property
@@ -60,12 +59,12 @@ class Rules:
         """Whether a point's own past raises levels, or only the user's limits do."""
         return bool(self.options.get("rules", "both") != "limits")
 
-    def for_areas(self) -> "Rules":
+    def for_areas(self) -> "AlertOptions":
         """Return the rules for an area's mean series, from which jumps are already gone."""
         options = {name: self.options[name] for name in self.options if name not in _BY_STATION}
         if not isinstance(signed := self.options.get("acknowledged", {}), Mapping):
             options["acknowledged"] = signed
-        return Rules(options | {"rules": "both"}, frozenset())
+        return AlertOptions(options | {"rules": "both"}, frozenset())
 
     def newest(self, points: Points, **changed: Any) -> pd.DataFrame:
         """Return each point's newest row of alerts, by its id; blank if it was never read."""
@@ -89,7 +88,7 @@ class Rules:
         return is_site_wide | ids.isin(list(self.options.get("station_limits", {}))).to_numpy()
 
 
-def own_levels(points: Points, rules: Rules) -> pd.DataFrame:
+def own_levels(points: Points, rules: AlertOptions) -> pd.DataFrame:
     """Return each point's newest alert, with `limit_level`: what the user's limits alone give."""
     newest = rules.newest(points).reset_index(drop=True)
     newest["level"] = newest["level"].cat.codes

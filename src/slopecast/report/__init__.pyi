@@ -10,4 +10,7 @@ from ._inputs import (
     station_table as station_table,
     write_files as write_files,
 )
+from ._notice import render_notice as render_notice
+from ._page import render_page as render_page
 from ._region import region_files as region_files
+from ._region_page import render_region as render_region

@@ -5,17 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from slopecast.monitor import Analysis, alert_files, as_csv, write_files
+from slopecast.monitor import Analysis, alert_files, forecast_files, write_files
 from slopecast.report._page import render_page
 
 Progress = Callable[[Any], Iterable[Any]]
-
-
-def _by_scenario(tables: dict[Any, pd.DataFrame]) -> pd.DataFrame:
-    parts = [table.assign(scenario=name) for name, table in tables.items()]
-    return pd.concat(parts)[["scenario", *parts[0].columns[:-1]]]
 
 
 def report_files(analysis: Analysis, progress: Progress = iter) -> dict[str, bytes]:
@@ -47,15 +40,8 @@ def report_files(analysis: Analysis, progress: Progress = iter) -> dict[str, byt
     >>> sorted(report_files(analysis))
     ['alerts.csv', 'forecast.csv', 'report.html', 'stations.csv']
     """
-    files = alert_files(analysis.assessment, analysis.forecast)
-    if analysis.forecast is not None:
-        files["forecast.csv"] = as_csv(analysis.forecast)
-    if analysis.scenarios:
-        files["scenarios.csv"] = as_csv(_by_scenario(analysis.scenarios))
-    if analysis.chances:
-        files["chances.csv"] = as_csv(_by_scenario(analysis.chances))
-    files["report.html"] = render_page(analysis, progress).encode()
-    return files
+    files = alert_files(analysis.assessment, analysis.forecast) | forecast_files(analysis)
+    return files | {"report.html": render_page(analysis, progress=progress).encode()}
 
 
 def write_report(

@@ -41,6 +41,7 @@ def _environment() -> Environment:
         environment.filters[name] = getattr(_text, name)
     environment.filters["prose"] = _prose
     environment.filters["stress"] = _stress
+    environment.globals["pick"] = lambda table, keys: [table[key] for key in keys]
     environment.globals["version"] = __version__
     return environment
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from slopecast.monitor import Analysis, describe
+from slopecast.monitor import Analysis, Retrospect, describe
 from slopecast.report import _sections
+from slopecast.report._earlier import earlier
 from slopecast.report._html import render
 from slopecast.report._plan_view import plan_view
 from slopecast.report._station_charts import StationCharts
@@ -86,7 +87,11 @@ def _draw_stations(
     return sections
 
 
-def render_page(analysis: Analysis, progress: Callable[[Any], Iterable[Any]]) -> str:
+def render_page(
+    analysis: Analysis,
+    retrospect: Retrospect | None = None,
+    progress: Callable[[Any], Iterable[Any]] = iter,
+) -> str:
     """Return the report, with every name escaped and every picture inside it."""
     stations = station_views(analysis)
     unfolded = stations
@@ -101,6 +106,8 @@ def render_page(analysis: Analysis, progress: Callable[[Any], Iterable[Any]]) ->
         **wording,
         assessment=assessment,
         summary=summarise(analysis, stations),
+        earlier=earlier(retrospect, assessment.held, assessment.site.clock),
+        by_name={str(station.name): station for station in stations},
         stations=stations,
         unfolded=unfolded,
         folded=[station for station in stations if station not in unfolded],

@@ -1,10 +1,8 @@
 """The files of a region's report."""
 
-from slopecast.monitor import as_csv, as_geojson
+from slopecast.monitor import as_csv, region_tables, table_files
 from slopecast.region import Region
 from slopecast.report._region_page import render_region
-
-_ALERT_COLUMNS = ["station", "date", "level", "reason", "health", "velocity", "since", "unit"]
 
 
 def region_files(region: Region, title: str = "Regional report") -> dict[str, bytes]:
@@ -37,16 +35,7 @@ def region_files(region: Region, title: str = "Regional report") -> dict[str, by
     >>> sorted(region_files(analyse_region(points)))
     ['alerts.csv', 'areas.csv', 'report.html', 'stations.csv', 'stations.geojson']
     """
-    stations = region.stations
-    alerts = stations[[name for name in _ALERT_COLUMNS if name != "date"]]
-    alerts = alerts.assign(date=region.as_of, velocity=stations["recent_velocity"])
-    files = {
-        "stations.csv": as_csv(stations),
-        "areas.csv": as_csv(region.areas),
-        "alerts.csv": as_csv(alerts[_ALERT_COLUMNS]),
-    }
-    if "longitude" in stations and "latitude" in stations:
-        files["stations.geojson"] = as_geojson(stations)
+    files = table_files(region.stations, region_tables(region))
     if region.forecast is not None:
         files["forecast.csv"] = as_csv(region.forecast)
     files["report.html"] = render_region(region, title).encode()

@@ -7,12 +7,16 @@ import pandas as pd
 from markupsafe import Markup
 
 from slopecast._utils import Floats
+from slopecast.alerts import Level
+from slopecast.monitor import Retrospect, backtest_coverage
 from slopecast.records import DAYS_PER_YEAR, Clock
 from slopecast.region import SEASON_YEARS, Region
 from slopecast.report import _region_maps as maps
+from slopecast.report._earlier import earlier
 from slopecast.report._html import render
 from slopecast.report._scales import TimeAxis
 from slopecast.report._svg import Panel, chart
+from slopecast.report._text import verdict
 
 MOST_LISTED_AREAS = 200
 MOST_DRAWN_AREAS = 24
@@ -135,6 +139,8 @@ class _Page:
         parts = [self._spread_out(outside[is_raised]), self._spread_out(others)]
         lone = pd.concat(parts)
         is_drawn = np.concatenate([np.arange(len(part)) < MOST_DRAWN_POINTS for part in parts])
+        # A point that holds its level may have left the file.
+        is_drawn &= lone["station"].isin(self.rows).to_numpy()
         lone["letter"] = [chr(ord("A") + k - 1) for k in np.cumsum(is_drawn)]
         charts = map(self._point_chart, lone["station"][is_drawn])
         lone["chart"] = pd.Series(list(charts), lone.index[is_drawn], dtype=object)
@@ -147,7 +153,6 @@ def _backtest(region: Region) -> dict[str, Any] | None:
         return None
     # Imported here, so that a run for levels alone does not wait for scikit-learn's metrics.
     from slopecast.model_selection import score_backtest
-    from slopecast.monitor import backtest_coverage
 
     methods = {"model": "This forecast", "no_change": "No change", "drift": "Drift"}
     columns = {
@@ -166,7 +171,7 @@ def _backtest(region: Region) -> dict[str, Any] | None:
     }
 
 
-def render_region(region: Region, title: str) -> str:
+def render_region(region: Region, title: str, retrospect: Retrospect | None = None) -> str:
     """Return the page, with every name escaped and every picture inside it."""
     page = _Page(region)
     stations = region.stations
@@ -175,7 +180,10 @@ def render_region(region: Region, title: str) -> str:
     return render(
         "region.html",
         title=title,
+        verdict=verdict(Level(region.level), is_incomplete=bool(region.problems)),
         region=region,
+        earlier=earlier(retrospect, stations, page.clock),
+        silent=int((stations["health"] == "late").sum()),
         is_short=page.time[-1] < SEASON_YEARS * DAYS_PER_YEAR,
         unit=stations["unit"].iloc[0],
         counts=stations["level"].astype(str).value_counts(),

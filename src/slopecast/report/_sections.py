@@ -82,7 +82,9 @@ def acknowledgements(analysis: Analysis, stations: Sequence[StationView]) -> dic
     clock = assessment.site.clock
     by_time: dict[str, list[Any]] = {}
     for station in stations:
-        given = own_option(assessment.rules.get("acknowledged"), station.name, assessment.site)
+        given = own_option(
+            assessment.rules.acknowledged, station.name, assessment.site.stations is not None
+        )
         for time in listed_times(given):
             text = moment(clock.index([time], "acknowledged")[0], clock)
             by_time.setdefault(text, []).append(station.name)

@@ -121,7 +121,7 @@ class StationCharts:
             over = limit_name(row, self.clock).removeprefix("velocity") if row is limits[-1] else ""
             label = f"{row.level} {number(row.limit, LIMIT_DIGITS)}{over}"
             panel.rule(row.limit, f"limit {row.level}", label, _LABEL_PLACES[row.level])
-        if self.station.analysis.assessment.rules.get("rules") != "limits":
+        if self.station.analysis.assessment.rules.rules != "limits":
             usual = alerts["usual_velocity"].to_numpy()[shown]
             panel.line(self.alert_time[shown], usual, "usual", "usual")
         panel.line(self.alert_time[shown], speed, "measured")
@@ -137,7 +137,7 @@ class StationCharts:
         codes = alerts["level"].cat.codes.to_numpy()
         is_blind = alerts["health"].isin(["late", "stuck"]).to_numpy()
         patience = OUTAGE * expected_intervals(time)
-        if stale_after := self.station.analysis.assessment.rules.get("stale_after"):
+        if stale_after := self.station.analysis.assessment.rules.stale_after:
             patience[:] = self.clock.duration(stale_after)
         overdue = time + patience
         before = np.flatnonzero(overdue[:-1] < time[1:])
@@ -166,7 +166,9 @@ class StationCharts:
         station, assessment = self.station, self.station.analysis.assessment
         readings = assessment.readings[station.name].copy(deep=False)
         readings.attrs = {"time_unit": assessment.site.time_unit}
-        offsets = own_option(assessment.rules.get("offsets"), station.name, assessment.site)
+        offsets = own_option(
+            assessment.rules.offsets, station.name, assessment.site.stations is not None
+        )
         motion = estimate_motion(readings, assessment.columns, offsets=offsets).dropna(
             subset="velocity_date"
         )

@@ -11,10 +11,17 @@ import pandas as pd
 from slopecast.alerts import FailureTime, Level
 from slopecast.monitor import Analysis, station_table
 from slopecast.records import DAYS_PER_YEAR, Clock
-from slopecast.report._text import amount, counted, decimals_for, fixed, moment, period
+from slopecast.report._text import (
+    HEALTH_WORDS,
+    amount,
+    counted,
+    decimals_for,
+    fixed,
+    moment,
+    period,
+)
 
 _PLAIN = "Plain forecast"
-_HEALTH = {"late": "silent", "stuck": "stuck", "jump": "jumped"}
 # A failure that is this many days off is dated to the day; its hour would be false precision.
 _FAR_OFF = 2
 # Calendar months differ from the mean one by up to this share of it.
@@ -150,7 +157,7 @@ class StationView:
         """A word for what is wrong with the sensor; empty if nothing is."""
         if self.name in self.analysis.assessment.unread:
             return "not assessed"
-        return _HEALTH.get(self.now.health, "")
+        return HEALTH_WORDS.get(self.now.health, "")
 
     @property
     def velocity(self) -> str:

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from slopecast.alerts import Level
-from slopecast.monitor import URGENCY, Analysis
+from slopecast.monitor import Analysis
+from slopecast.region import URGENCY
 from slopecast.report._station_view import StationView
-from slopecast.report._text import counted
+from slopecast.report._text import counted, verdict
 
 # The stations that get a sentence each. Any other raised one is only named.
 _MOST_LEADING = 4
@@ -38,7 +37,6 @@ class Summary:
     failing: list[StationView]
     untold: list[StationView]
     doubtful: dict[str, list[StationView]]
-    changes: dict[str, list[StationView]] | None
     threats: list[Threat]
 
 
@@ -58,23 +56,6 @@ def _threats(stations: Sequence[StationView]) -> list[Threat]:
         if own and not station.is_blind:
             threats.append(max(own, key=severity))
     return sorted(threats, key=severity, reverse=True)
-
-
-def _change(station: StationView) -> str:
-    """Say how a station differs from the last run; empty if it does not."""
-    now = station.now
-    level = station.level.replace("_", " ")
-    if pd.isna(now.previous_level):
-        return f"new, at {level}"
-    before = Level(now.previous_level)
-    parts = []
-    if Level.NO_DATA in (before, station.level) and before != station.level:
-        parts.append(f"from {before.replace('_', ' ')} to {level}")
-    elif before != station.level:
-        parts.append(f"{'up' if station.level > before else 'down'} from {before} to {level}")
-    if pd.notna(now.previous_health) and now.previous_health != now.health:
-        parts.append(station.health or "sensor sound again")
-    return ", ".join(parts)
 
 
 def _grouped(stations: Sequence[StationView], labels: list[str]) -> dict[str, list[StationView]]:
@@ -108,21 +89,11 @@ def summarise(analysis: Analysis, stations: Sequence[StationView]) -> Summary:
     failing = [station for station in raised if station.window]
     doubtful = _grouped(stations, [_doubt(station) for station in stations])
     threats = _threats(stations)
-
-    if level > Level.NORMAL:
-        tone, verdict = str(level), level.title()
-    elif level == Level.NO_DATA:
-        tone, verdict = "doubt", "Not known"
-    elif doubtful or analysis.problems:
-        tone, verdict = "doubt", "Incomplete"
-    elif threats:
-        tone, verdict = "doubt", "Normal for now"
-    else:
-        tone, verdict = "normal", "Normal"
-    has_last_run = bool(analysis.assessment.previous)
+    is_incomplete = bool(doubtful or analysis.problems or analysis.doubts)
+    tone, word = verdict(level, is_incomplete=is_incomplete, is_threatened=bool(threats))
     return Summary(
         tone=tone,
-        verdict=verdict,
+        verdict=word,
         headline=_headline(level, counts, len(stations)),
         counts=counts,
         leading=[one for one in raised if one.level >= min(level, Level.WARNING)][:_MOST_LEADING],
@@ -130,6 +101,5 @@ def summarise(analysis: Analysis, stations: Sequence[StationView]) -> Summary:
         failing=sorted(failing, key=lambda one: (one.level < Level.WARNING, one.now.failure_time)),
         untold=[station for station in raised if station.now.failure_status == "cannot_tell"],
         doubtful=doubtful,
-        changes=_grouped(stations, list(map(_change, stations))) if has_last_run else None,
         threats=threats,
     )

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slopecast.alerts import Level
 from slopecast.records import DAYS_PER_YEAR, SECONDS_PER_DAY, Clock
 
+HEALTH_WORDS = {"late": "silent", "stuck": "stuck", "jump": "jumped"}
 _DIGITS = 3
 _SMALLEST_IN_FULL = 1e-6
 # Each unit's length in days, and the least count of it that is easier to read than the next unit's.
@@ -110,3 +112,14 @@ def cell(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return number(float(value))
     return moment(value) if isinstance(value, pd.Timestamp) else str(value)
+
+
+def verdict(level: Level, *, is_incomplete: bool, is_threatened: bool = False) -> tuple[str, str]:
+    """Return a page's tone and its heading. Only a site with nothing in doubt is plain "Normal"."""
+    if level > Level.NORMAL:
+        return str(level), level.title()
+    if level == Level.NO_DATA:
+        return "doubt", "Not known"
+    if is_incomplete or is_threatened:
+        return "doubt", "Incomplete" if is_incomplete else "Normal for now"
+    return "normal", "Normal"

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from slopecast._utils import Floats
-from slopecast.monitor import Analysis
-from slopecast.records import OUTAGE, Monitoring, Role, resolve, values_by_step
+from slopecast.monitor import Analysis, dated_scenario
+from slopecast.records import OUTAGE, Role, values_by_step
 from slopecast.report._scales import TimeAxis
 from slopecast.report._station_view import StationView
 from slopecast.report._svg import Panel
@@ -45,15 +44,6 @@ def _bars(time: Floats, amounts: Floats, axis: TimeAxis) -> tuple[Floats, Floats
     return stops - length, stops, np.bincount(bar, amounts)[::-1].astype(float), length
 
 
-def _dated(expected: Any, analysis: Analysis) -> Monitoring | None:
-    """Resolve a scenario that is a table on the record's kind of time. Any other is not drawn."""
-    if not isinstance(expected, pd.DataFrame) or expected.empty:
-        return None
-    table = resolve(expected)
-    is_dated = table.clock.dated or table.time_unit is not None
-    return table if is_dated and table.clock.dated == analysis.site.clock.dated else None
-
-
 class Triggers:
     """A site's triggers and scenarios, read once for all of its stations."""
 
@@ -72,7 +62,9 @@ class Triggers:
             for names in self._columns.values()
             for name in names
         }
-        tables = {case: _dated(analysis.expected[case], analysis) for case in analysis.scenarios}
+        tables = {
+            case: dated_scenario(analysis.expected[case], site) for case in analysis.scenarios
+        }
         self._scenarios = {
             case: (table, self._clock.numbers(table.times), dict(table.station_rows()))
             for case, table in tables.items()

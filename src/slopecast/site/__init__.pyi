@@ -1,9 +1,14 @@
 from ._demo import write_demo as write_demo
 from ._files import read_files as read_files
+from ._history import site_history as site_history
 from ._instruments import roles_line as roles_line
 from ._models import make_model as make_model, n_jobs as n_jobs
-from ._prepare import Site as Site, prepare_site as prepare_site
-from ._run import Outcome as Outcome, run_site as run_site
+from ._prepare import PreparedSite as PreparedSite, prepare_site as prepare_site
+from ._run import (
+    as_last_run as as_last_run,
+    notify_variables as notify_variables,
+    run_site as run_site,
+)
 from ._sensors import choose as choose
 from ._settings import (
     ALERTS as ALERTS,
@@ -16,6 +21,6 @@ from ._settings import (
     Settings as Settings,
     flag_of as flag_of,
 )
-from ._site_file import read_site_file as read_site_file
+from ._site_file import read_site_file as read_site_file, salvage_site_file as salvage_site_file
 from ._template import site_template as site_template
 from ._values import FLAG as FLAG

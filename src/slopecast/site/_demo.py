@@ -23,10 +23,10 @@ horizon = 7
 out = "."
 as_of = {as_of}          # take this out for a live site, which is judged at the present time
 
-[limits]                    # in mm a day
-watch = 2
-warning = 5
-alarm = 10
+[limits]
+watch = "2 mm/day"
+warning = "5 mm/day"
+alarm = "10 mm/day"
 
 [stations.G01]
 longitude = 8.5102
@@ -40,7 +40,7 @@ offsets = [{offset}]      # its antenna was replaced
 [stations.G03]
 longitude = 8.5121
 latitude = 46.5199
-limits = {{ alarm = 20 }}
+limits = {{ alarm = "20 mm/day" }}
 """
 _DAYS, _HORIZON = 930, 7
 _DOWNSLOPE = {"east_mm": 0.6, "north_mm": -0.7, "up_mm": -0.39}

@@ -83,10 +83,15 @@ def read_files(settings: Settings, problems: list[str]) -> dict[Path, pd.DataFra
     return tables
 
 
+def without_period(name: str) -> str:
+    """Return a file's name without any year or date."""
+    return _PERIOD_IN_NAME.sub("", name).strip("-_ ")
+
+
 def station_of_file(paths: Sequence[Path]) -> list[str]:
     """Name the station that each file would be: by its name, or its folder if names are alike."""
     stems = [path.name.split(".")[0] for path in paths]
-    names = [_PERIOD_IN_NAME.sub("", stem).strip("-_ ") for stem in stems]
+    names = [without_period(stem) for stem in stems]
     folders = [path.parent.name for path in paths]
     for choice in (names, folders, stems):
         if all(choice) and len(set(choice)) >= min(2, len(paths)):
@@ -112,5 +117,6 @@ def are_stations(
     """Say whether files without a station column are stations, and not periods of one."""
     if any(name in known for name in names):
         return True
-    readings = [own for table in tables if len(own := table[column].dropna())]
+    columns = (pd.to_numeric(table[column], errors="coerce").dropna() for table in tables)
+    readings = [own for own in columns if len(own)]
     return any(_are_different_sensors(*pair) for pair in combinations(readings, 2))

@@ -10,6 +10,7 @@ import pandas as pd
 from slopecast.preparation import join_tables
 from slopecast.records import Role, declare, repeated_date, resolve, show_time
 from slopecast.site._files import are_stations, read_files, station_of_file
+from slopecast.site._present import is_to_come, misdated
 from slopecast.site._sensors import Sensors, choose, choose_sensors, movement_unit
 from slopecast.site._settings import Settings
 
@@ -116,6 +117,27 @@ def _coordinates(tables: Collection[pd.DataFrame], movement: list[str]) -> pd.Da
     return pd.concat(found).groupby(level=0).first() if found else None
 
 
+def _up_to_the_present(
+    tables: dict[Path, pd.DataFrame], movement: list[str], settings: Settings, problems: list[str]
+) -> list[pd.DataFrame]:
+    """Leave out later rows, with their faults. Movement dated in the future is a problem."""
+    kept = []
+    for path, table in tables.items():
+        is_later, own = is_to_come(table.index, settings), table.columns.intersection(movement)
+        if settings.as_of is None and own.empty:
+            # Weather may be a forecast, which `_until_movement_ends` says.
+            is_later[:] = False
+        is_misdated = is_later & table[own].notna().any(axis=1).to_numpy()
+        if settings.as_of is None and is_misdated.any():
+            problems.append(misdated(path.name, table.index[is_misdated]))
+        if not is_later.all():
+            kept.append(table[~is_later])
+    if not any(len(table.columns.intersection(movement)) for table in kept):
+        cause = f"{movement[0]!r} has too few readings: none up to {settings.as_of or 'now'}."
+        raise ValueError(" ".join([*problems, cause]))
+    return kept
+
+
 def _until_movement_ends(
     tables: list[pd.DataFrame], movement: list[str], notes: list[str]
 ) -> list[pd.DataFrame]:
@@ -143,16 +165,22 @@ def gather(settings: Settings, known_stations: Collection[str] = ()) -> Gathered
     unit, factors = movement_unit(described["unit"][sensors.movement], settings.unit)
 
     notes = [f"Converted {name!r} to {unit}." for name in factors]
+    unstated = [name for name in sensors.movement if not described["unit"][name]]
+    if unit and unstated and settings.unit is None:
+        problems.append(
+            f"{', '.join(map(repr, unstated))} has no unit, and was taken to be in {unit} like the "
+            f'others. If it is, say unit = "{unit}"; if not, put its unit in its name.'
+        )
     # A fault in a trigger that nobody asked for is said, and is no failure of the run.
     asked = sensors.movement if settings.triggers is None else used
     complaints = {name: problems if name in asked else notes for name in used}
     columns = dict.fromkeys(c for t in tables.values() for c in t if c != t.attrs["station"])
     if unused := [name for name in columns if name not in used]:
         notes.append(f"Not used: {', '.join(map(repr, unused))}.")
-    tables = {path: _as_numbers(table, complaints) for path, table in tables.items()}
     tables = _with_file_stations(tables, sensors, {*settings.stations, *known_stations}, notes)
     coordinates = _coordinates(tables.values(), sensors.movement)
-    as_read = [table.filter([table.attrs["station"], *used]) for table in tables.values()]
+    past = _up_to_the_present(tables, sensors.movement, settings, problems)
+    as_read = [_as_numbers(t.filter([t.attrs["station"], *used]), complaints) for t in past]
 
     parts = []
     for table in as_read:
@@ -160,6 +188,8 @@ def gather(settings: Settings, known_stations: Collection[str] = ()) -> Gathered
         part = table if station is None else table.astype({station: str})
         parts.append(_without_clashes(part, complaints))
     joined = join_tables(_until_movement_ends(parts, sensors.movement, notes))
+    for name in pd.Index(used).difference(joined.columns):
+        joined[name] = np.nan
     for name, factor in factors.items():
         joined[name] *= factor
     joined = declare(

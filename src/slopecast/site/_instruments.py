@@ -1,7 +1,7 @@
 """Judge and forecast a site of instruments."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
 
 import pandas as pd
 
@@ -9,14 +9,12 @@ from slopecast import monitor, report
 from slopecast.preparation import check_data
 from slopecast.records import resolve
 from slopecast.site._models import make_model, read_scenarios
-from slopecast.site._prepare import Site, prepare_site
+from slopecast.site._plan import for_those_expected, still_expected
+from slopecast.site._prepare import PreparedSite, prepare_site
 from slopecast.site._settings import Settings
 
-# On a larger site, the console lists only the stations that are not normal.
-_MOST_LISTED = 20
 
-
-def roles_line(site: Site) -> str:
+def roles_line(site: PreparedSite) -> str:
     """Say what each column that is used was taken to be."""
     described = resolve(site.table).describe()
     described.loc[site.movement, "role"] = "target"
@@ -25,72 +23,75 @@ def roles_line(site: Site) -> str:
 
 
 class InstrumentsJob:
-    """A site's levels, which can go on to a forecast and a report."""
+    """A site's instruments, as `monitor.run` takes them: read, then judged, forecast and drawn."""
 
     def __init__(
-        self, settings: Settings, previous: dict[str, Any], progress: Callable[[str], object]
+        self,
+        settings: Settings,
+        expected: Collection[str],
+        problems: list[str],
+        progress: Callable[[str], object],
     ) -> None:
-        # Only a site file says that the last run in this folder was of the same stations.
-        self.site = prepare_site(settings, previous if settings.site else ())
-        self.settings = settings
-        if settings.site is None:
-            present = set(self.site.table[self.site.station].unique())
-            previous = {name: status for name, status in previous.items() if name in present}
-        progress("Assessing alerts")
-        self.assessment = monitor.assess(
-            self.site.table,
-            self.site.judged,
-            station=self.site.station,
-            alert_rules=self.site.alert_rules,
-            previous=previous,
-            coordinates=self.site.coordinates,
-            title=settings.heading,
+        self._settings, self._problems, self._progress = settings, problems, progress
+        self._site = site = prepare_site(settings, expected)
+        self.names: Collection[str] = set(site.table[site.station].unique())
+        self.moment = site.present.moment
+        self.notes = [*site.table.attrs["changes"], roles_line(site)]
+        problems += site.problems
+
+    @cached_property
+    def _for_forecast(self) -> tuple[pd.DataFrame, str]:
+        return self._site.for_forecast()
+
+    def assess(self, memory: monitor.Memory) -> monitor.Standing:
+        """Judge the stations, and hold what earlier runs raised."""
+        self._progress("Assessing alerts")
+        site = self._site
+        memory = still_expected(memory, self.names, self._settings, site.table.index, site.present)
+        self._assessment = monitor.assess(
+            site.table,
+            site.judged,
+            station=site.station,
+            alert_rules=for_those_expected(site.rules, self.names, memory),
+            previous=memory,
+            coordinates=site.coordinates,
+            title=self._settings.heading,
         )
-        self.level, self.as_of = self.assessment.level, self.assessment.as_of
-        self.notes = [*self.site.table.attrs["changes"], roles_line(self.site)]
-        self.problems = self.assessment.problems
-        self.problems += self.site.problems
-        self._stations = monitor.station_table(self.assessment)
+        self._problems += self._assessment.problems
+        return monitor.standing_of(self._assessment)
 
-    def stations(self) -> pd.DataFrame:
-        """Return a row for each station."""
-        return self._stations
-
-    def headlines(self) -> list[str]:
-        """Return each station's level and reason, the most urgent first."""
-        rows = self._stations
-        shown = rows if len(rows) <= _MOST_LISTED else rows[rows["level"] != "normal"]
-        lines = [f"{row.station}: {row.level}. {row.reason}" for row in shown.itertuples()]
-        if normal := len(rows) - len(shown):
-            lines.append(f"{normal} stations are normal.")
-        return lines
-
-    def alert_files(self) -> dict[str, bytes]:
-        """Return the tables of levels."""
-        return monitor.alert_files(self.assessment)
-
-    def report_files(self, progress: Callable[[str], object]) -> dict[str, bytes]:
-        """Forecast, backtest, and return every output."""
-        table, target = self.site.for_forecast()
-        model = make_model(self.settings, target, self.site.triggers)
-        scenarios = read_scenarios(self.settings, self.notes, self.problems)
-        progress("Checking the data")
-        faults = pd.concat(map(check_data, self.site.as_read), ignore_index=True)
-        analysis = monitor.analyse(
-            model.set_params(station=self.site.station),
+    def forecast(self) -> pd.DataFrame | None:
+        """Forecast and backtest."""
+        table, target = self._for_forecast
+        model = make_model(self._settings, target, self._site.triggers)
+        scenarios = read_scenarios(self._settings, self.notes, self._problems)
+        self._progress("Checking the data")
+        faults = pd.concat(map(check_data, self._site.as_read), ignore_index=True)
+        self._analysis = analysis = monitor.analyse(
+            model.set_params(station=self._site.station),
             table,
             faults=faults,
-            assessment=self.assessment,
+            assessment=self._assessment,
             scenarios=scenarios,
-            title=self.settings.heading,
-            progress=progress,
+            progress=self._progress,
         )
-        # Drawing may add to the problems.
-        self.problems = analysis.problems
-        self.notes += [*analysis.notes, *analysis.cautions]
+        self._problems += analysis.problems
+        self.notes += [*analysis.notes, *analysis.cautions, *analysis.doubts]
         if step := getattr(model, "step_", None):
             length = f"{step} {table.attrs.get('time_unit') or ''}".rstrip()
             self.notes.append(f"Forecast {model.horizon} step(s) of {length} ahead.")
-        self._stations = monitor.station_table(self.assessment, analysis.forecast)
-        progress("Drawing the report")
-        return report.report_files(analysis)
+        return analysis.forecast
+
+    def readings(self, names: Collection[str]) -> Mapping[str, pd.Series]:
+        """Return what the forecast continues."""
+        table, target = self._for_forecast
+        by_station = table.dropna(subset=target).groupby(self._site.station)[target]
+        return {name: own for name, own in by_station if name in names}
+
+    def draw(self, retrospect: monitor.Retrospect) -> tuple[str, Mapping[str, bytes]]:
+        """Return the report, and the forecast's files."""
+        self._progress("Drawing the report")
+        # The page lists all of the run's problems, and drawing may add to them.
+        self._analysis.problems = self._problems
+        page = report.render_page(self._analysis, retrospect)
+        return page, monitor.forecast_files(self._analysis)

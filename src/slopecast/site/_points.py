@@ -1,23 +1,28 @@
 """Judge and forecast the points of an InSAR product."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from slopecast import monitor, report
-from slopecast.io import is_point_product, read_points
+from slopecast.io import Points, is_point_product, read_points
 from slopecast.preparation import join_tables
-from slopecast.region import analyse_region
 from slopecast.site._files import expand, read_file
 from slopecast.site._models import n_jobs
-from slopecast.site._prepare import alert_rules
-from slopecast.site._present import present
+from slopecast.site._plan import (
+    for_those_expected,
+    make_rules,
+    refuse_implausible,
+    retired_by_name,
+    still_expected,
+)
+from slopecast.site._present import is_to_come, misdated, present
 from slopecast.site._settings import Settings, flag_of
 
 _NOT_FOR_POINTS = ("components", "expected", "restart")
-_IN_STATUS = ["station", "level", "previous_level", "since", "health", "velocity", "unit"]
-_MOST_LISTED = 20
 
 
 def _refuse_unusable(settings: Settings, n_products: int) -> None:
@@ -30,16 +35,33 @@ def _refuse_unusable(settings: Settings, n_products: int) -> None:
         raise ValueError(f"A box is west, south, east and north, not {settings.box}.")
 
 
+def _up_to_the_present(
+    points: Points, name: str, settings: Settings, problems: list[str]
+) -> Points:
+    is_later = is_to_come(points.dates, settings)
+    if is_later.all():
+        raise ValueError(f"{name} has no acquisition up to {settings.as_of or 'now'}.")
+    if not is_later.any():
+        return points
+    if settings.as_of is None:
+        problems.append(misdated(name, points.dates[is_later]))
+    past = np.ascontiguousarray(points.displacement[:, ~is_later])
+    return replace(points, dates=points.dates[~is_later], displacement=past)
+
+
 class PointsJob:
-    """A region's levels and moving areas, with forecasts if they are wanted."""
+    """A product's points, as `monitor.run` takes them. They are forecast as they are judged."""
 
     def __init__(
         self,
         settings: Settings,
-        previous: dict[str, Any],
+        expected: Collection[str],
+        problems: list[str],
         with_forecast: bool,
         progress: Callable[[str], object],
     ) -> None:
+        self._settings, self._problems, self._progress = settings, problems, progress
+        self._horizon = settings.horizon if with_forecast else None
         paths = expand(settings.files)
         products = [path for path in paths if is_point_product(path)]
         _refuse_unusable(settings, len(products))
@@ -47,44 +69,51 @@ class PointsJob:
         points = read_points(
             products[0], box, settings.min_coherence, unit=settings.unit, encoding=settings.encoding
         )
+        points = _up_to_the_present(points, products[0].name, settings, problems)
+        refuse_implausible(settings, points.unit)
+        self._present = present(points.dates, settings)
+        is_retired = points.table["id"].isin(retired_by_name(settings, points.dates, self._present))
+        self._points = points[~is_retired.to_numpy()] if is_retired.any() else points
         others = [read_file(path, settings) for path in paths if path not in products]
-        triggers = join_tables(others) if others else None
-        rules = alert_rules(settings, list(points.table["id"]), points.dates)
-        self.title = settings.heading
-        self.region = analyse_region(
-            points,
-            horizon=settings.horizon if with_forecast else None,
+        self._triggers = join_tables(others) if others else None
+        names = self._points.table["id"].tolist()
+        self._rules = make_rules(settings, names, points.dates, expected, self._present)
+        self.names: Collection[str] = names
+        self.moment = self._present.moment
+        self.notes: list[str] = [] if self._triggers is None else self._triggers.attrs["changes"][:]
+
+    def assess(self, memory: monitor.Memory) -> monitor.Standing:
+        """Judge the points, and hold what earlier runs raised."""
+        settings = self._settings
+        memory = still_expected(memory, self.names, settings, self._points.dates, self._present)
+        self._region, standing = monitor.assess_points(
+            self._points,
+            for_those_expected(self._rules, self.names, memory),
+            memory,
+            horizon=self._horizon,
             level=settings.level,
             step=settings.step,
-            alert_rules=rules | {"as_of": present(points.dates, settings)},
-            triggers=triggers,
-            previous=previous,
+            triggers=self._triggers,
             n_jobs=n_jobs(settings),
-            progress=progress,
+            progress=self._progress,
         )
-        self.level, self.as_of = self.region.level, self.region.as_of
-        joined = [] if triggers is None else triggers.attrs["changes"]
-        self.notes = [*joined, *self.region.notes]
-        self.problems = self.region.problems
+        self.notes += self._region.notes
+        self._problems += self._region.problems
+        return standing
 
-    def stations(self) -> pd.DataFrame:
-        """Return the main columns for each point; `stations.csv` has the rest."""
-        return self.region.stations[[*_IN_STATUS, "recent_velocity", "area"]]
+    def forecast(self) -> pd.DataFrame | None:
+        """Return the forecast."""
+        return self._region.forecast
 
-    def headlines(self) -> list[str]:
-        """Return the count of points at each level, and the first moving areas."""
-        counts = self.region.stations["level"].value_counts(sort=False)[::-1]
-        levels = ", ".join(f"{n} {level}" for level, n in counts.items() if n)
-        areas = self.region.areas[:_MOST_LISTED].itertuples()
-        lines = [f"Area {area.area}: {area.level}. {area.reason}" for area in areas]
-        return [f"Points: {levels}. Moving areas: {len(self.region.areas)}.", *lines]
+    def readings(self, names: Collection[str]) -> Mapping[str, pd.Series]:
+        """Return what the forecast continues."""
+        chosen = self._points[self._points.table["id"].isin(names).to_numpy()]
+        rows = zip(chosen.table["id"], chosen.displacement, strict=True)
+        return {name: pd.Series(row, chosen.dates, dtype=float).dropna() for name, row in rows}
 
-    def alert_files(self) -> dict[str, bytes]:
-        """Return the tables of points and of areas."""
-        tables = {"stations.csv": self.region.stations, "areas.csv": self.region.areas}
-        return {name: monitor.as_csv(table) for name, table in tables.items()}
-
-    def report_files(self, progress: Callable[[str], object]) -> dict[str, bytes]:
-        """Return every output."""
-        progress("Drawing the report")
-        return report.region_files(self.region, title=self.title)
+    def draw(self, retrospect: monitor.Retrospect) -> tuple[str, Mapping[str, bytes]]:
+        """Return the report, and the forecast's file."""
+        self._progress("Drawing the report")
+        region = replace(self._region, problems=self._problems)
+        files = {} if region.forecast is None else {"forecast.csv": monitor.as_csv(region.forecast)}
+        return report.render_region(region, self._settings.heading, retrospect), files

@@ -7,19 +7,19 @@ from typing import Any
 
 import pandas as pd
 
-from slopecast.io import find_column
+from slopecast.monitor import Rules
 from slopecast.preparation import distance_moved, remove_offsets, totals_to_amounts, undo_restarts
 from slopecast.records import Role, declare, is_running_total, resolve
 from slopecast.site._gather import Gathered, gather
-from slopecast.site._present import present, read_time
+from slopecast.site._plan import make_rules, refuse_implausible, retired_by_name
+from slopecast.site._present import Present, present
 from slopecast.site._settings import Settings
-from slopecast.site._values import Event
 
 _AXES = ("east", "north", "up")
 
 
 @dataclass(frozen=True)
-class Site:
+class PreparedSite:
     """A site that is ready to be judged.
 
     Attributes
@@ -30,8 +30,8 @@ class Site:
         Its column of movement, or its components.
     station : str
         Its column of station names, which are text.
-    alert_rules : dict
-        The arguments of `assess_alerts`.
+    rules : Rules
+        What it is judged by.
     problems : list of str
         What the user must mend, though the run can go on.
     """
@@ -40,7 +40,8 @@ class Site:
     movement: list[str]
     triggers: list[str]
     station: str
-    alert_rules: dict[str, Any]
+    rules: Rules
+    present: Present
     coordinates: pd.DataFrame | None
     as_read: list[pd.DataFrame]
     problems: list[str]
@@ -56,7 +57,7 @@ class Site:
         for axis, column in enumerate(self.movement):
             offsets = {
                 station: {time: _along(size, axis) for time, size in own.items()}
-                for station, own in self.alert_rules["offsets"].items()
+                for station, own in self.rules.offsets.items()
             }
             if offsets:
                 table = remove_offsets(table, column, offsets)
@@ -97,7 +98,8 @@ def _as_stations(
     if len(groups) == 1:
         if station is None:
             # A lone station may be given a name in the site file.
-            name = next(iter(settings.stations)) if len(settings.stations) == 1 else first_name
+            named = [name for name, own in settings.stations.items() if not own.retired]
+            name = named[0] if len(named) == 1 else first_name
             table = table.assign(**{column: name})
         stacked, movement = table, first
     else:
@@ -118,50 +120,6 @@ def _as_stations(
     return stacked, movement
 
 
-def _by_station(
-    events: list[Event], names: list[str], times: pd.Index, settings: Settings
-) -> dict[str, dict[Any, Any]]:
-    """Return `{station: {time: size}}`."""
-    spread: dict[str, dict[Any, Any]] = {}
-    for event in events:
-        time = read_time(event.time, times, settings)
-        for name in names if event.station is None else [find_column(event.station, names)]:
-            spread.setdefault(name, {})[time] = event.size
-    return spread
-
-
-def alert_rules(
-    settings: Settings, names: list[str], times: pd.Index, earlier: Collection[str] = ()
-) -> dict[str, Any]:
-    """Return the arguments of `assess_alerts`, for the stations that have readings.
-
-    A station of an earlier run can still be acknowledged after it has left the files.
-    """
-
-    def spread(key: str, stations: list[str]) -> dict[str, dict[Any, Any]]:
-        events = [*getattr(settings, key)]
-        events += [event for table in settings.stations.values() for event in getattr(table, key)]
-        absent = {*settings.stations, *earlier}.difference(stations)
-        return _by_station(
-            [e for e in events if e.station not in absent], stations, times, settings
-        )
-
-    acknowledged = spread("acknowledged", list(dict.fromkeys([*names, *earlier])))
-    own = {name: table for name, table in settings.stations.items() if name in names}
-    stale_after: Any = settings.stale_after
-    if stale_after is not None and not stale_after[-1:].isalpha():
-        stale_after = float(stale_after)
-    return {
-        "offsets": spread("offsets", names),
-        "acknowledged": {name: list(dates) for name, dates in acknowledged.items()},
-        "limits": list(settings.limits) or None,
-        "station_limits": {name: table.limits for name, table in own.items() if table.limits},
-        "rules": settings.rules,
-        "min_stations": settings.min_stations,
-        "stale_after": stale_after,
-    }
-
-
 def _coordinates(settings: Settings, found: Gathered) -> pd.DataFrame | None:
     given = {name: own.coordinates for name, own in settings.stations.items() if own.coordinates}
     if not given:
@@ -170,38 +128,46 @@ def _coordinates(settings: Settings, found: Gathered) -> pd.DataFrame | None:
     return table if found.coordinates is None else table.combine_first(found.coordinates)
 
 
-def _absent_stations(settings: Settings, names: list[str]) -> list[str]:
+def _absent_stations(settings: Settings, names: list[str], excused: set[str]) -> list[str]:
     problems = []
     for name in settings.stations:
-        if name not in names:
+        if name not in names and name not in excused:
             close = get_close_matches(name, [n for n in names if n not in settings.stations], n=1)
             advice = f" Did you mean {close[0]!r}?" if close else ""
             problems.append(f"The site file has station {name!r}, but no file does.{advice}")
     return problems
 
 
-def prepare_site(settings: Settings, known_stations: Collection[str] = ()) -> Site:
+def prepare_site(settings: Settings, known_stations: Collection[str] = ()) -> PreparedSite:
     """Read, join and correct a site's files, up to the present."""
     found = gather(settings, known_stations)
     table, columns = found.table, found.sensors.movement
     read_at = table.index[table[columns].notna().any(axis=1)]
     if not len(read_at):
         raise ValueError(f"{columns[0]!r} has no readings.")
-    as_of = present(read_at, settings)
-    if as_of is not None:
-        if as_of < read_at.min():
-            raise ValueError(f"{columns[0]!r} has too few readings: none up to {settings.as_of}.")
-        table = table[table.index <= as_of]
+    now = present(read_at, settings)
+    if now.as_of is not None:
+        table = table[table.index <= now.as_of]
+    if isinstance(read_at, pd.DatetimeIndex):
+        # Elapsed time is that of a test in a laboratory, where metres a day are usual.
+        refuse_implausible(settings, found.unit)
     table, movement = _as_stations(_corrected(table, columns, settings.restart), found, settings)
     station = table.attrs["station"]
+    retired = retired_by_name(settings, read_at, now)
+    if left_out := sorted(retired.intersection(table[station])):
+        table = table[~table[station].isin(retired)]
+        table.attrs["changes"] += [f"Left out as retired: {', '.join(left_out)}."]
+    if table.empty:
+        raise ValueError("Every station in the files is retired.")
     names = list(table[station].unique())
-    return Site(
+    return PreparedSite(
         table,
         movement,
         found.sensors.triggers,
         station,
-        alert_rules(settings, names, table.index, known_stations) | {"as_of": as_of},
+        make_rules(settings, names, table.index, known_stations, now),
+        now,
         _coordinates(settings, found),
         found.as_read,
-        found.problems + _absent_stations(settings, names),
+        found.problems + _absent_stations(settings, names, {*retired, *known_stations}),
     )

@@ -1,139 +1,107 @@
-"""One run of a site. The levels are stored and sent first, so that no forecast can delay them."""
+"""Ask `monitor` for one run of a site, also of one whose site file cannot be read."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+import json
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import pandas as pd
-from filelock import FileLock, Timeout
-
-from slopecast.alerts import Level
+from slopecast import monitor, report
 from slopecast.io import is_point_product
-from slopecast.monitor import STATUS_FILE, as_json, make_status, read_previous, write_files
-from slopecast.site._files import expand
-from slopecast.site._messages import Outbox
-from slopecast.site._settings import Settings
-
-LOCK_FILE = ".lock"
-# How long a run waits for another on the same folder. The lock goes with a killed run's process.
-_PATIENCE_SECONDS = 900
+from slopecast.site._files import expand, without_period
+from slopecast.site._instruments import InstrumentsJob
+from slopecast.site._points import PointsJob
+from slopecast.site._present import guess_moment, read_clock
+from slopecast.site._settings import NOTIFY_VARIABLE, Settings
 
 Progress = Callable[[str], object]
 
 
-class Job(Protocol):
-    """Instruments or satellite points that have been read and judged."""
-
-    level: Level
-    as_of: Any
-    notes: list[str]
-    problems: list[str]
-
-    def stations(self) -> pd.DataFrame:
-        """Return the rows of `status.json`, with forecasts once they are made."""
-
-    def headlines(self) -> list[str]:
-        """Return what to print of the levels."""
-
-    def alert_files(self) -> dict[str, bytes]:
-        """Return the outputs that need no forecast."""
-
-    def report_files(self, progress: Progress) -> dict[str, bytes]:
-        """Forecast, and return every output."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a run found, and what it wrote."""
-
-    level: Level
-    levels: set[str]
-    headlines: list[str]
-    notes: list[str]
-    problems: list[str]
-    files: list[Path]
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """Hold the folder from before the files are read, so that older readings never win."""
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / LOCK_FILE, timeout=_PATIENCE_SECONDS):
-            yield
-    except Timeout:
-        raise TimeoutError(
-            f"Another run has been writing to {folder} for over {_PATIENCE_SECONDS // 60} minutes."
-        ) from None
-    except (ValueError, OSError):
-        # A first run with a mistake in it leaves no folder behind.
-        if is_new and {path.name for path in folder.iterdir()} <= {LOCK_FILE}:
-            with suppress(OSError):
-                (folder / LOCK_FILE).unlink(missing_ok=True)
-                folder.rmdir()
-        raise
-
-
-def _judge(
-    settings: Settings, previous: dict[str, Any], with_forecast: bool, progress: Progress
-) -> Job:
+def read_job(
+    settings: Settings,
+    expected: Collection[str],
+    problems: list[str],
+    *,
+    with_forecast: bool = False,
+    progress: Progress = lambda stage: None,
+) -> InstrumentsJob | PointsJob:
+    """Read a site's instruments or satellite points."""
+    progress("Reading")
     if any(path.is_file() and is_point_product(path) for path in expand(settings.files)):
-        from slopecast.site._points import PointsJob
-
-        return PointsJob(settings, previous, with_forecast, progress)
-    from slopecast.site._instruments import InstrumentsJob
-
-    return InstrumentsJob(settings, previous, progress)
+        return PointsJob(settings, expected, problems, with_forecast, progress)
+    return InstrumentsJob(settings, expected, problems, progress)
 
 
-def _outputs(job: Job, with_forecast: bool, progress: Progress) -> dict[str, bytes]:
-    if with_forecast:
-        try:
-            return job.report_files(progress)
-        except Exception as error:
-            # Whatever went wrong with the forecast or the page, the levels must still come out.
-            job.problems.append(f"The report could not be made, so any here is older. {error}")
-    return job.alert_files()
+def notify_variables(settings: Settings) -> Sequence[str]:
+    """Return the environment variables that hold the site's destinations."""
+    if settings.notify is not None:
+        return settings.notify
+    return [NOTIFY_VARIABLE] if os.environ.get(NOTIFY_VARIABLE) else []
 
 
-def run_site(settings: Settings, *, with_forecast: bool, progress: Progress) -> Outcome:
-    """Judge a site, store and send its status, and then write its other outputs."""
-    folder = settings.out
-    if folder is None:
-        raise ValueError("Name a folder for the outputs with --out, or `out` in the site file.")
-    problems: list[str] = []
-    with _alone_in(folder), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        previous = read_previous(folder, problems)
-        outbox = Outbox(settings, folder, problems)
-        try:
-            progress("Reading")
-            job = _judge(settings, previous, with_forecast, progress)
-        except Exception as error:
-            outbox.report_failure(error)
-            raise
+def relative_path(file: Path, folder: Path) -> str:
+    """Return the way from a folder to a file, or the whole path if it is on another drive."""
+    file, folder = file.absolute(), folder.absolute()
+    same_drive = file.anchor == folder.anchor
+    return Path(os.path.relpath(file, folder) if same_drive else file).as_posix()
 
-        def status() -> dict[str, Any]:
-            return make_status(settings.heading, job.as_of, job.level, job.stations(), job.problems)
 
-        outbox.report_status(status())
-        job.problems += problems
-        if with_forecast:
-            write_files(folder, {STATUS_FILE: as_json(status())})
-        contents = _outputs(job, with_forecast, progress)
-        try:
-            write_files(folder, contents | {STATUS_FILE: as_json(status())})
-        except OSError as error:
-            # A table that is open in a spreadsheet must not hold back the status, or its exit code.
-            job.problems.append(f"Only the status could be written. {error}")
-            contents = {}
-            write_files(folder, {STATUS_FILE: as_json(status())})
-    warned = [str(w.message) for w in caught if issubclass(w.category, UserWarning)]
-    notes = list(dict.fromkeys([*job.notes, *warned]))
-    files = [folder / name for name in (*contents, STATUS_FILE)]
-    levels = set(job.stations()["level"].astype(str))
-    return Outcome(job.level, levels, job.headlines(), notes, job.problems, files)
+def _owner(settings: Settings) -> monitor.Owner:
+    if settings.site is not None:
+        site = settings.site.resolve()
+        file = relative_path(site, (settings.out or site).resolve())
+        return monitor.Owner(file, str(site), settings.title)
+    files = sorted({without_period(path.name) for path in settings.files})
+    chosen = settings.target, settings.components, settings.box, settings.min_coherence
+    return monitor.Owner(None, None, settings.title, "\n".join(files), json.dumps(chosen))
+
+
+def _draw_notice(
+    heading: monitor.Heading, standing: monitor.Standing, problems: Sequence[str], earlier: bool
+) -> str:
+    # Looked up only now, so that a run that changes no page loads no templates.
+    return report.render_notice(heading, standing, problems, earlier)
+
+
+def run_site(
+    settings: Settings, *, with_forecast: bool, progress: Progress, mistake: Exception | None = None
+) -> monitor.Result:
+    """Run a site. With the `mistake` that spoilt its site file, only say that the run failed."""
+
+    def read(expected: Collection[str], problems: list[str]) -> InstrumentsJob | PointsJob:
+        if mistake is not None:
+            raise mistake
+        return read_job(
+            settings, expected, problems, with_forecast=with_forecast, progress=progress
+        )
+
+    if settings.out is None and mistake is None:
+        mistake = ValueError("Name a folder for the outputs with --out, or `out` in the site file.")
+        if settings.site is None:
+            raise mistake
+        settings = as_last_run(settings)
+    order = monitor.Order(
+        folder=settings.out,
+        title=settings.heading,
+        owner=_owner(settings),
+        read=read,
+        draw_notice=_draw_notice,
+        clock=lambda: read_clock().timestamp(),
+        moment=guess_moment(settings),
+        settings=json.dumps(asdict(replace(settings, as_of=None)), default=str),
+        destinations=monitor.find_destinations(notify_variables(settings)),
+        remind_after=settings.remind_after,
+        with_forecast=with_forecast,
+        takes_over=settings.take_over,
+    )
+    return monitor.run(order)
+
+
+def as_last_run(settings: Settings) -> Settings:
+    """Fill in from the journal what a broken site file no longer says: where, who and to whom."""
+    folder = settings.out or (settings.site and monitor.find_folder(settings.site))
+    last = monitor.last_settings(folder) if folder else {}
+    keys = ("title", "notify", "fail_on")
+    known: dict[str, Any] = {key: last.get(key) for key in keys if getattr(settings, key) is None}
+    return replace(settings, out=folder, **known)

@@ -113,7 +113,7 @@ def movement_unit(units: pd.Series, stated: str | None) -> tuple[str | None, dic
             )
         return unit, {}
     if known.nunique() <= 1:
-        return (known.iloc[0] if len(known) == len(units) else None), {}
+        return (known.iloc[0] if len(known) else None), {}
     sizes = {name: size for name, unit in units.items() if (size := millimetres_in(unit))}
     if len(sizes) < len(units):
         raise ValueError(f"The targets are not in one unit: {units.to_dict()}. Run them apart.")

@@ -46,6 +46,7 @@ class StationSettings:
     limits: list[dict[str, Any]]
     offsets: list[Event]
     acknowledged: list[Event]
+    retired: list[Event]
     coordinates: dict[str, float]
 
 
@@ -136,7 +137,7 @@ class Settings:
     seed: int | None = _option(PAPER, kinds.WHOLE, "of the search and the networks (default: 0)")
 
     limits: list[dict[str, Any]] = _option(
-        ALERTS, kinds.LIMITS, "velocity limits a day, such as warning=5 alarm=20", (), "--limit"
+        ALERTS, kinds.LIMITS, "on velocity, such as warning=5mm/day alarm=20mm/day", (), "--limit"
     )
     rules: str = _option(
         ALERTS,
@@ -148,14 +149,19 @@ class Settings:
     acknowledged: list[Event] = _option(
         ALERTS, kinds.EVENTS, "when someone in charge let go of a held level", ()
     )
+    retired: list[Event] = _option(
+        ALERTS,
+        kinds.EVENTS,
+        "when a station was given up; a date alone retires all that had left the files by then",
+        (),
+    )
     stale_after: str | None = _option(
         ALERTS, kinds.TEXT, "the silence after which a station is late, such as 36h", metavar="TIME"
     )
     as_of: str | None = _option(
         ALERTS,
-        kinds.TEXT,
+        kinds.TIME,
         "the present, so that silence shows; later rows are ignored (default: now, in a site run)",
-        metavar="DATE",
     )
     timezone: str | None = _option(
         ALERTS,
@@ -176,16 +182,25 @@ class Settings:
         kinds.VARIABLES,
         f"environment variables that hold Apprise URLs (default: {NOTIFY_VARIABLE}, if it is set)",
     )
+    remind_after: float = _option(
+        RUNNING,
+        kinds.SECONDS,
+        "between reminders while a warning, an alarm or a failure lasts, or never (default: 24h)",
+        24 * 3600.0,
+    )
     jobs: int | None = _option(RUNNING, kinds.COUNT, "cores to use (default: all)")
 
     # These two come only from a site file.
     stations: Mapping[str, StationSettings] = field(default_factory=dict)
     site: Path | None = None
+    # This comes only from the command line, since it must not outlast one run.
+    take_over: bool = False
 
     @property
     def heading(self) -> str:
         """The title, or else the names of the files."""
-        return self.title or ", ".join(path.name for path in self.files)
+        paths = self.files or filter(None, [self.site])
+        return self.title or ", ".join(path.name for path in paths)
 
     def overridden(self, given: Mapping[str, Any]) -> "Settings":
         """Lay the command line's options over these."""

@@ -1,6 +1,7 @@
 """Read a site file. This is format 1; a change that old files cannot follow needs a migration."""
 
 import tomllib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ from slopecast.site._values import read_events, read_limits, read_number, refuse
 SITE_FORMAT = 1
 COORDINATE_PAIRS = (("longitude", "latitude"), ("easting", "northing"))
 _COORDINATES = [key for pair in COORDINATE_PAIRS for key in pair]
+_EVENTS = ("offsets", "acknowledged", "retired")
+# What a run needs in order to say that it has failed.
+_SALVAGED = ("out", "title", "notify", "fail_on", "as_of", "timezone", "remind_after")
 _LARGEST_BYTES = 16 * 2**20
 _DEGREES = {"longitude": 360, "latitude": 90}
 
@@ -20,7 +24,7 @@ def _read_station(name: str, table: Any) -> StationSettings:
     if not isinstance(table, dict):
         raise ValueError(f"Write station {name!r} as a table, under the heading {where}.")
     _refuse_misplaced(table, where)
-    refuse_unknown(table, ["limits", "offsets", "acknowledged", *_COORDINATES], where)
+    refuse_unknown(table, ["limits", *_EVENTS, *_COORDINATES], where)
     coordinates = {k: checked(read_number, table[k], k) for k in _COORDINATES if k in table}
     for first, second in COORDINATE_PAIRS:
         if (first in table) != (second in table):
@@ -30,7 +34,7 @@ def _read_station(name: str, table: Any) -> StationSettings:
             raise ValueError(f"{key} in {where} must be in degrees, not {table[key]}.")
     events = {
         key: [replace(e, station=name) for e in checked(read_events, table.get(key, []), key)]
-        for key in ("offsets", "acknowledged")
+        for key in _EVENTS
     }
     limits = checked(read_limits, table.get("limits", []), f"limits in {where}")
     return StationSettings(limits, coordinates=coordinates, **events)
@@ -38,7 +42,7 @@ def _read_station(name: str, table: Any) -> StationSettings:
 
 def _refuse_misplaced(table: Any, where: str) -> None:
     """In TOML, a key that is added at the end of the file belongs to the last table."""
-    own = ("limits", "offsets", "acknowledged")
+    own = ("limits", *_EVENTS)
     for key in table if isinstance(table, dict) else ():
         if key in OPTIONS and key not in own:
             raise ValueError(f"{key!r} is not a key of {where}. Move it above the first [table].")
@@ -80,3 +84,16 @@ def read_site_file(path: Path) -> Settings:
         raise ValueError(f"{path.name} is not valid TOML: {error}.{hint}") from None
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
+
+
+def salvage_site_file(path: Path) -> Settings:
+    """Return what can still be read, line by line, of where a broken site file reports to."""
+    values: dict[str, Any] = {}
+    with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+        for line in file.readlines(_LARGEST_BYTES):
+            with suppress(ValueError):
+                for key in (content := tomllib.loads(line)).keys() & _SALVAGED:
+                    values.setdefault(key, read_option(key, content[key], key))
+    if "out" in values:
+        values["out"] = path.parent / values["out"].expanduser()
+    return Settings(**values, site=path)

@@ -1,7 +1,6 @@
 """Write a commented site file from what the data shows."""
 
 import json
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from slopecast.records import choose_grid, resolve
 from slopecast.site._files import read_files
 from slopecast.site._gather import describe
 from slopecast.site._prepare import prepare_site
+from slopecast.site._run import relative_path
 from slopecast.site._sensors import guess_movement
 from slopecast.site._settings import OPTIONS, Settings
 from slopecast.site._site_file import SITE_FORMAT
@@ -26,6 +26,7 @@ _EXAMPLES: dict[str, Any] = {
     "timezone": "UTC",
     "fail_on": "warning",
     "notify": ["SLOPECAST_NOTIFY"],
+    "remind_after": "24h",
 }
 _LISTED_STATIONS = 50
 # About a week of daily readings, and a few steps of anything slower.
@@ -43,12 +44,6 @@ def _comment(text: str) -> str:
     return "# " + "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def _relative(file: Path, folder: Path) -> str:
-    file, folder = file.absolute(), folder.absolute()
-    same_drive = file.anchor == folder.anchor
-    return Path(os.path.relpath(file, folder) if same_drive else file).as_posix()
-
-
 def _with_movement(settings: Settings, described: pd.DataFrame) -> Settings:
     if settings.target or settings.components:
         return settings
@@ -58,15 +53,20 @@ def _with_movement(settings: Settings, described: pd.DataFrame) -> Settings:
     return replace(settings, components=guessed) if is_vector else replace(settings, target=guessed)
 
 
-def _plan(names: list[str], unit: str) -> list[str]:
+def _plan(names: list[str], has_unit: bool) -> list[str]:
     """Return the tables of limits and of stations, as comments: only the user knows those."""
+    examples = {"watch": 2, "warning": 5, "alarm": 10}
+    needs = "" if has_unit else " They need `unit`, above."
     lines = [
-        f"# Your response plan, in {unit} a day. These figures are examples, not advice.",
-        *("# [limits]", "# watch = 2", "# warning = 5", "# alarm = 10", ""),
+        f"# Your response plan. These figures are examples, not advice.{needs}",
+        "# [limits]",
+        *(f'# {level} = "{size} mm/day"' for level, size in examples.items()),
+        "",
         "# A station can have:",
         "#   offsets = [2026-03-10]          # when its sensor was moved or replaced",
         "#   acknowledged = [2026-04-02]     # when someone in charge let go of a held level",
-        "#   limits = { alarm = 20 }",
+        "#   retired = 2026-05-01            # when it was given up",
+        '#   limits = { alarm = "20 mm/day" }',
         "#   longitude = 8.51                # with latitude; or easting and northing",
     ]
     return lines + [f"[stations.{_spelled(name)}]" for name in names[:_LISTED_STATIONS]]
@@ -87,9 +87,9 @@ def site_template(settings: Settings, path: Path) -> str:
         k: getattr(settings, k) for k in OPTIONS if getattr(settings, k) != getattr(defaults, k)
     }
     values = {"title": settings.files[0].stem.strip("*") or "Site", **values, "out": "report"}
-    values["files"] = [_relative(file, path.parent) for file in settings.files]
+    values["files"] = [relative_path(file, path.parent) for file in settings.files]
     if settings.expected:
-        values["expected"] = [_relative(file, path.parent) for file in settings.expected]
+        values["expected"] = [relative_path(file, path.parent) for file in settings.expected]
     is_daily = grid is not None and (grid.steps_per_year or 0) >= _STEPS_A_YEAR_IF_DAILY
     values.setdefault("horizon", _DAILY_HORIZON if is_daily else _SLOW_HORIZON)
     if settings.offsets:
@@ -109,4 +109,4 @@ def site_template(settings: Settings, path: Path) -> str:
         lines += ["", _comment(f"{key}: {OPTIONS[key].help}")]
         lines.append(assignment if key in values else f"# {assignment}")
     names = sorted(site.table[site.station].unique())
-    return "\n".join([*lines, "", *_plan(names, unit or "the movement's unit"), ""])
+    return "\n".join([*lines, "", *_plan(names, bool(unit)), ""])

@@ -1,5 +1,6 @@
 """The kinds of value that a setting can have, as the command line and a site file spell them."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 LEVEL_KEYS = ("watch", "warning", "alarm")
+NEVER = "never"
+_WITH_UNIT = re.compile(r"\s*[\d.]+(e[+-]?\d+)?\s*(?!e[+-]?\d)[^\W\d]")
 _MANY = {"nargs": "+", "action": "extend"}
 
 
@@ -99,9 +102,19 @@ def _pairs(value: Any, example: str) -> dict[str, Any]:
     return {key: text for key, _, text in words}
 
 
+def _limit(value: Any) -> float | str:
+    """Accept a number, or one with a unit, which the alerts then read."""
+    if isinstance(value, str) and _WITH_UNIT.match(value):
+        return value
+    try:
+        return read_number(value)
+    except ValueError:
+        raise ValueError(f'must be a number, or text like "10 mm/day", not {value!r}') from None
+
+
 def _limit_table(table: dict[str, Any]) -> dict[str, Any]:
     refuse_unknown(table, (*LEVEL_KEYS, "quantity", "period"), "limits")
-    return {key: read_number(v) if key in LEVEL_KEYS else v for key, v in table.items()}
+    return {key: _limit(value) if key in LEVEL_KEYS else value for key, value in table.items()}
 
 
 def read_limits(value: Any) -> list[dict[str, Any]]:
@@ -135,6 +148,31 @@ def _variable_names(value: Any) -> list[str]:
     return names
 
 
+def _time(value: Any) -> str:
+    """Accept a date, a date and time, or elapsed time as a number."""
+    # Imported here, so that --help does not wait for it.
+    import pandas as pd
+
+    text = read_text(value)
+    is_number = pd.notna(pd.to_numeric(text, errors="coerce"))
+    if not is_number and pd.isna(pd.to_datetime(text, format="ISO8601", errors="coerce")):
+        raise ValueError(f"must be a time like 2026-03-10 or 2026-03-10T08:30, not {value!r}")
+    return text
+
+
+def read_seconds(value: Any) -> float:
+    """Accept a length of time such as 12h, or "never"."""
+    import pandas as pd
+
+    text = read_text(value)
+    if text == NEVER:
+        return float("inf")
+    length = pd.to_timedelta(text, errors="coerce") if text[-1:].isalpha() else pd.NaT
+    if not length > pd.Timedelta(0):
+        raise ValueError(f'must be a time like "12h", or "{NEVER}", not {value!r}')
+    return float(length.total_seconds())
+
+
 def one_of(*choices: str) -> Kind:
     """Return the kind of a word out of a few."""
 
@@ -147,6 +185,8 @@ def one_of(*choices: str) -> Kind:
 
 
 TEXT = Kind(read_text)
+TIME = Kind(_time, {"metavar": "DATE"})
+SECONDS = Kind(read_seconds, {"metavar": "TIME"})
 NUMBER = Kind(read_number, {"metavar": "X"})
 NUMBERS = Kind(lambda value: [*map(read_number, _listed(value))], _MANY)
 COUNT = Kind(partial(_whole, 1), {"metavar": "N"})

@@ -1,0 +1,119 @@
+"""Turn the settings into the rules for the stations that there are, and retire the others."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import pandas as pd
+
+from slopecast.io import find_column
+from slopecast.monitor import Memory, Rules, for_stations, read_stored_times
+from slopecast.records import Clock, millimetres_in
+from slopecast.site._present import Present, read_time, read_until
+from slopecast.site._settings import Settings
+from slopecast.site._values import LEVEL_KEYS, Event
+
+# A bare limit of this many millimetres a day was surely meant in a smaller unit: if the readings
+# are in a larger unit than the millimetre, and if they are not.
+_IMPLAUSIBLE_MM, _IMPLAUSIBLE_IN_ANY_UNIT_MM = 500, 10_000
+# A displacement may add up over many days.
+_DISPLACEMENT_DAYS = 10
+_PER_TIME = {"velocity": "/day", "acceleration": "/day^2", "displacement": ""}
+
+
+def _events(settings: Settings, key: str) -> Iterator[Event]:
+    yield from getattr(settings, key)
+    for table in settings.stations.values():
+        yield from getattr(table, key)
+
+
+def refuse_implausible(settings: Settings, unit: str | None) -> None:
+    """Refuse a limit with no unit that no slope could pass in the readings' unit."""
+    millimetres = millimetres_in(unit)
+    if millimetres is None:
+        return
+    most = _IMPLAUSIBLE_MM if millimetres > 1 else _IMPLAUSIBLE_IN_ANY_UNIT_MM
+    for table in (*settings.limits, *(t for own in settings.stations.values() for t in own.limits)):
+        quantity = table.get("quantity", "velocity")
+        per_time, days = _PER_TIME.get(quantity), _DISPLACEMENT_DAYS * (quantity == "displacement")
+        for level in reversed(LEVEL_KEYS):
+            size = table.get(level)
+            if isinstance(size, float) and size * millimetres >= most * max(days, 1):
+                meant = "mm" if millimetres > 1 else "µm"
+                raise ValueError(
+                    f"The readings are in {unit}, so the limit {level} = {size:g} would mean "
+                    f"{size:g} {unit}{per_time}. Give each limit its unit, as in {level} = "
+                    f'"{size:g} {meant}{per_time}", or "{size:g} {unit}{per_time}" if you mean it.'
+                )
+
+
+def make_rules(
+    settings: Settings, names: list[str], times: pd.Index, earlier: Collection[str], now: Present
+) -> Rules:
+    """Return the rules for the stations that have readings.
+
+    A station of an earlier run can still be acknowledged after it has left the files.
+    """
+
+    def by_station(key: str, stations: list[str]) -> dict[str, dict[Any, Any]]:
+        retired = [event.station for event in _events(settings, "retired") if event.station]
+        absent = {*settings.stations, *earlier, *retired}.difference(stations)
+        spread: dict[str, dict[Any, Any]] = {}
+        for event in _events(settings, key):
+            if event.station not in absent:
+                time = read_time(event.time, times, settings)
+                own = stations if event.station is None else [find_column(event.station, stations)]
+                for name in own:
+                    spread.setdefault(name, {})[time] = event.size
+        return spread
+
+    acknowledged = by_station("acknowledged", list(dict.fromkeys([*names, *earlier])))
+    own = {name: table for name, table in settings.stations.items() if name in names}
+    stale_after: Any = settings.stale_after
+    if stale_after is not None and not stale_after[-1:].isalpha():
+        stale_after = float(stale_after)
+    return Rules(
+        offsets=by_station("offsets", names),
+        acknowledged={name: list(dates) for name, dates in acknowledged.items()},
+        limits=list(settings.limits) or None,
+        station_limits={name: table.limits for name, table in own.items() if table.limits},
+        rules=settings.rules,
+        min_stations=settings.min_stations,
+        stale_after=stale_after,
+        as_of=now.as_of,
+        clock=now.clock,
+        # With no site file, someone is trying out options on a record.
+        may_rejudge=settings.site is None,
+    )
+
+
+def for_those_expected(rules: Rules, names: Collection[str], memory: Memory) -> Rules:
+    """Drop the acknowledgements of stations that are neither in the files nor remembered."""
+    known = {*names, *memory}
+    return for_stations(rules, known.__contains__)
+
+
+def _retirements(settings: Settings, times: pd.Index, now: Present) -> list[Event]:
+    as_of = times.max() if now.as_of is None else now.as_of
+    # With no site file the present is the newest reading, which a retirement may well follow.
+    is_undated = now.as_of is None and isinstance(times, pd.DatetimeIndex)
+    events = _events(settings, "retired")
+    return [e for e in events if is_undated or read_time(e.time, times, settings) <= as_of]
+
+
+def retired_by_name(settings: Settings, times: pd.Index, now: Present) -> set[str]:
+    """Return the stations that the user has taken out of the site by now."""
+    return {event.station for event in _retirements(settings, times, now) if event.station}
+
+
+def still_expected(
+    memory: Memory, names: Collection[str], settings: Settings, times: pd.Index, now: Present
+) -> Memory:
+    """Forget the retired. A date alone retires all that left the files by then."""
+    memory = memory.without(retired_by_name(settings, times, now))
+    for event in _retirements(settings, times, now):
+        if event.station is None:
+            absent = memory.without(names).table["newest_reading"]
+            last_read = read_stored_times(absent, Clock(times[0]), None)
+            is_later = last_read > read_until(event.time, times, settings)
+            memory = memory.without(absent.index[~is_later])
+    return memory
