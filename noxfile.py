@@ -75,12 +75,5 @@ def oldest(session: nox.Session) -> None:
 
 @nox.session
 def pretrain(session: nox.Session) -> None:
-    """Retrain the shipped network, seeded, on one core; a stopped run resumes."""
-    arguments = session.posargs or ["src/slopecast/neural/pretrained/weights.npz"]
-    session.run(
-        "python",
-        "-m",
-        "slopecast.neural.pretrained.training._pretraining",
-        *arguments,
-        env=ONE_THREAD,
-    )
+    """Retrain the shipped networks, seeded, on one core; a stopped run resumes."""
+    session.run("python", "-m", "slopecast._pretrain", *session.posargs, env=ONE_THREAD)

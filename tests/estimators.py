@@ -48,6 +48,8 @@ REGRESSORS = [
     sc.NoChangeRegressor(),
     sc.DriftRegressor(),
     sc.LSTMRegressor(random_state=0),
+    sc.LSTMRegressor(pretrained=True, random_state=0),
+    small_lstm(scaling="standard"),
     sc.BPRegressor(max_epochs=50, random_state=0),
     sc.RNNRegressor(**QUICK, bidirectional=True, n_layers=1),
     sc.GRURegressor(**QUICK, n_layers=1),
@@ -80,6 +82,7 @@ PIPELINES = {
             )
         ),
     ),
+    "recommended": sc.make_recommended_pipeline(2, 0, random_state=0).set_params(search__cv=1),
     "flat": make_pipeline(
         sc.VMDDecomposer(),
         sc.GrayRelationalSelector(),

@@ -17,7 +17,7 @@ LAYERS = [
     {"monitor"},
     {"plotting"},
     {"region", "sktime"},
-    {"alerts", "forecaster", "recipes"},
+    {"alerts", "forecaster", "recipes", "_pretrain"},
     {
         "decomposition",
         "feature_extraction",

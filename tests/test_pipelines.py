@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 import slopecast as sc
 
 
-@pytest.fixture(params=PIPELINES)
+@pytest.fixture(params=["nested", "flat"])
 def pipeline(request):
     return clone(PIPELINES[request.param])
 
@@ -119,3 +119,33 @@ def test_the_papers_configuration(windows):
 def test_the_papers_baselines_learn(make, windows):
     X, y = windows[0][:50], windows[1][:50]
     assert make(random_state=0).fit(X, y).score(X, y) > 0.9
+
+
+def test_the_published_configuration_does_not_follow_our_defaults():
+    method = sc.make_vmd_ssa_lstm()
+    vmd, total = method[1:]
+    lags, search = total.estimator[-1]
+    assert (vmd.n_modes, vmd.alpha, vmd.tol) == (5, 2000, 1e-7)
+    assert (total.joint, total.estimator[0].threshold, lags.n_lags) == (False, 0.7, 4)
+    assert not search.start_from_estimator
+    for lstm in (search.estimator, sc.make_plain_lstm()[-1]):
+        assert (lstm.scaling, lstm.loss, lstm.n_layers) == ("standard", "mse", 2)
+        assert not lstm.pretrained
+    lags, bp = sc.make_bp_network()
+    assert (lags.n_lags, bp.scaling, bp.max_epochs, bp.learning_rate) == (4, "standard", 500, 0.01)
+
+
+@pytest.mark.parametrize("step", [sc.VMDDecomposer(), sc.LaggedWindow(), small_lstm()], ids=repr)
+def test_a_table_of_readings_is_refused(step, table, panel):
+    stations = panel.pivot(index="date", columns="station", values="displacement_mm")
+    for X in (table, table.reset_index(), table[["displacement_mm"]], panel, stations):
+        with pytest.raises(ValueError, match="make_windows"):
+            clone(step).fit(X, np.ones(len(X)))
+
+
+def test_wide_stations_are_told_from_lags_made_by_hand(table):
+    series = table["displacement_mm"]
+    lags = pd.DataFrame({f"lag_{k}": series.shift(k) for k in (2, 1, 0)}).dropna()
+    assert sc.LaggedWindow(2).fit_transform(lags).shape == (len(lags), 2)
+    with pytest.raises(ValueError, match="make_windows"):
+        sc.LaggedWindow(2).fit(pd.DataFrame({f"G0{k}": k * series for k in (1, 2, 3)}))

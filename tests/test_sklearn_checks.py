@@ -28,8 +28,12 @@ def known_failures(estimator):
 
 
 DEFAULTS = {type(each): with_defaults(each) for each in TRANSFORMERS + REGRESSORS}
-# The listed networks are only smaller than their defaults.
-OTHER_FORMS = [each for each in TRANSFORMERS + REGRESSORS if not hasattr(each, "hidden_size")]
+# The listed networks are only smaller than their defaults, but for the pretrained one.
+OTHER_FORMS = [
+    each
+    for each in TRANSFORMERS + REGRESSORS
+    if not hasattr(each, "hidden_size") or getattr(each, "pretrained", False)
+]
 ESTIMATORS = list({repr(each): each for each in [*DEFAULTS.values(), *OTHER_FORMS]}.values())
 
 

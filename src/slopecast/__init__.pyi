@@ -83,6 +83,7 @@ from .neural import (
 from .recipes import (
     make_bp_network as make_bp_network,
     make_plain_lstm as make_plain_lstm,
+    make_recommended_pipeline as make_recommended_pipeline,
     make_ssa_lstm as make_ssa_lstm,
     make_vmd_pipeline as make_vmd_pipeline,
     make_vmd_ssa_lstm as make_vmd_ssa_lstm,

@@ -1,7 +1,7 @@
-"""Attribute forecasts to triggers and lags.
+"""Attribute forecasts to triggers, lags and components.
 
 A window's neighbouring columns stand in for one another, so one column at a time shows little.
-Both functions here work on groups: a whole variable with its components, or one lag of it.
+So inputs are attributed in groups: a whole variable with its components, or one lag of it.
 """
 
 from collections import defaultdict
@@ -12,9 +12,9 @@ import pandas as pd
 from sklearn.utils import check_random_state, check_scalar
 
 from slopecast._utils import Flags, Floats, Seed, even_sample, require
-from slopecast.windows import column_names, predict_steps, read_layout
+from slopecast.windows import column_names, innermost, predict_steps, read_layout
 
-__all__ = ["permutation_attribution", "shap_attribution"]
+__all__ = ["component_forecasts", "permutation_attribution", "shap_attribution"]
 
 _MOST_EXACT = 8
 _PERMUTATIONS = 5
@@ -196,3 +196,39 @@ def shap_attribution(
     finally:
         np.random.set_state(state)  # noqa: NPY002
     return pd.DataFrame(found.values, X.index, names).assign(base=found.base_values)
+
+
+def component_forecasts(estimator: Any, X: pd.DataFrame) -> pd.DataFrame:
+    """Return each component's forecast, from inside any Pipelines and searches.
+
+    Parameters
+    ----------
+    estimator : fitted regressor
+        One that ends in a `ComponentSumRegressor`.
+    X : DataFrame
+        Windows, as `estimator.predict` takes them.
+
+    Returns
+    -------
+    DataFrame
+        A column for each component, and for each step if y is 2-D. They add up to the forecast.
+
+    See Also
+    --------
+    slopecast.plotting.DecompositionDisplay : The components of a window's past.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> from slopecast import make_vmd_pipeline, make_windows
+    >>> from slopecast.datasets import simulate_slope
+    >>> X, y = make_windows(simulate_slope(), "displacement_mm", history=12)
+    >>> list(component_forecasts(make_vmd_pipeline(Ridge()).fit(X, y), X[-3:]))
+    ['trend', 'periodic', 'fluctuation']
+    """
+    last, rows = innermost(estimator, X)
+    if not hasattr(last, "predict_components"):
+        raise TypeError(
+            f"The model ends in {type(last).__name__}, not in a fitted ComponentSumRegressor."
+        )
+    return last.predict_components(rows)

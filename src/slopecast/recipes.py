@@ -1,4 +1,4 @@
-"""The paper's models, ready made."""
+"""The recommended Pipeline and the paper's models, ready made."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +17,79 @@ from slopecast.regressors import ComponentSumRegressor
 PAPER_LAGS = 4
 
 
+def make_recommended_pipeline(
+    n_sparrows: int = 3,
+    n_generations: int = 1,
+    *,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+) -> Pipeline:
+    """Return the method's six steps, set up to forecast as well as they can.
+
+    Gray grades select the triggers. VMD splits each window, and an LSTM forecasts each component
+    from its newest lags. The LSTMs start from weights pretrained on simulated slopes, and are
+    tuned together on the error of their sum. Sparrows try other lags, modes, bandwidths and
+    learning rates, and leave the defaults only for a gain in every period that they test.
+
+    It takes any step, triggers and `known_ahead`, and a history of 2 or more. Give it over a year
+    of weekly or monthly readings, and 64 or so of daily ones.
+
+    Parameters
+    ----------
+    n_sparrows : int, default=3
+        Birds in the flock. A record too short to split is fitted at the defaults.
+    n_generations : int, default=1
+        Rounds of moves after the first flock.
+    n_jobs : int, optional
+        Candidates to fit at once.
+    random_state : int or RandomState, optional
+        Seeds the search and the networks.
+
+    Returns
+    -------
+    Pipeline
+        An unfitted model over windows, with the steps `select` and `search`. The search wraps a
+        Pipeline of `vmd`, `lags` and `sum`.
+
+    See Also
+    --------
+    make_vmd_ssa_lstm : The same steps as they were published.
+    slopecast.inspection.component_forecasts : Read each component's forecast.
+
+    Examples
+    --------
+    >>> from slopecast import make_windows
+    >>> from slopecast.datasets import simulate_slope
+    >>> X, y = make_windows(simulate_slope(), "displacement_mm", history=64, horizon=4)
+    >>> model = make_recommended_pipeline(random_state=0).fit(X[:60], y[:60])
+    >>> model.predict(X[-3:]).shape
+    (3, 4)
+    """
+    lstm = LSTMRegressor(pretrained=True, random_state=random_state)
+    steps = [
+        ("vmd", VMDDecomposer(n_trigger_modes=0)),
+        ("lags", LaggedWindow(128)),
+        ("sum", ComponentSumRegressor(lstm)),
+    ]
+    search = SSASearchCV(
+        Pipeline(steps),
+        {
+            "vmd__n_modes": (3, 7),
+            "vmd__alpha": (100.0, 10_000.0),
+            "lags__n_lags": [16, 32, 64, 128],
+            "sum__estimator__learning_rate": (1e-5, 1e-3),
+        },
+        n_sparrows=n_sparrows,
+        n_generations=n_generations,
+        start_from_estimator=True,
+        scoring="neg_root_mean_squared_error",
+        cv=ForecastSplit(3, test_size=0.15),
+        n_jobs=n_jobs,
+        random_state=random_state,
+    )
+    return Pipeline([("select", GrayRelationalSelector()), ("search", search)])
+
+
 def make_vmd_pipeline(
     regressor: Any,
     *,
@@ -26,8 +99,9 @@ def make_vmd_pipeline(
 ) -> Pipeline:
     """Put any regressor in the paper's frame.
 
-    Rain factors and the target are decomposed. The trend is forecast from its own past; the
-    periodic part may use low bands, and the fluctuation high bands, if their gray grades pass.
+    Rain factors and the target are decomposed, and each component learns its own labels. The trend
+    is forecast from its own past; the periodic part may use low bands, and the fluctuation high
+    bands, if their gray grades pass.
 
     Parameters
     ----------
@@ -64,8 +138,22 @@ def make_vmd_pipeline(
     bands = {"trend": [], "periodic": ["low"], "fluctuation": ["high"]}
     return make_pipeline(
         AntecedentRainfall(rain, decay=None),
-        VMDDecomposer(n_modes),
-        ComponentSumRegressor(branch, bands=bands),
+        VMDDecomposer(n_modes, alpha=2000, tol=1e-7),
+        ComponentSumRegressor(branch, bands=bands, joint=False),
+    )
+
+
+def _paper_lstm(random_state: Seed) -> LSTMRegressor:
+    """Spell out the paper's untuned LSTM, so that no default of ours can change it."""
+    return LSTMRegressor(
+        100,
+        100,
+        n_layers=2,
+        scaling="standard",
+        max_epochs=500,
+        learning_rate=0.01,
+        loss="mse",
+        random_state=random_state,
     )
 
 
@@ -114,7 +202,7 @@ def make_ssa_lstm(
     ['hidden_size', 'hidden_size_2', 'learning_rate', 'max_epochs']
     """
     search = SSASearchCV(
-        LSTMRegressor(random_state=random_state),
+        _paper_lstm(random_state),
         {
             "hidden_size": randint(1, 101),
             "hidden_size_2": randint(1, 101),
@@ -217,8 +305,7 @@ def make_plain_lstm(*, random_state: Seed = None) -> Pipeline:
     >>> make_plain_lstm()[-1].hidden_size
     100
     """
-    lstm = LSTMRegressor(100, 100, max_epochs=500, learning_rate=0.01, random_state=random_state)
-    return make_pipeline(LaggedWindow(PAPER_LAGS), lstm)
+    return make_pipeline(LaggedWindow(PAPER_LAGS), _paper_lstm(random_state))
 
 
 def make_bp_network(*, random_state: Seed = None) -> Pipeline:

@@ -19,8 +19,9 @@ def forecast(windows, **options):
     "options",
     [
         {},
-        {"batch_size": 32, "n_layers": 3, "weight_decay": 0.3},
-        {"clip_norm": 0.05, "early_stopping": True},
+        {"scaling": "standard"},
+        {"scaling": "standard", "batch_size": 32, "n_layers": 3, "weight_decay": 0.3},
+        {"scaling": "standard", "clip_norm": 0.05, "early_stopping": True},
         {"loss": "huber", "dropout": 0.1},
     ],
     ids=str,
@@ -39,7 +40,7 @@ def test_skorchs_own_step_equals_the_lean_one(table, options):
 def test_a_scheduler_sets_the_rate(windows):
     freeze = callbacks.LRScheduler("StepLR", step_size=3, gamma=0.0)
     model = clone(small_lstm(callbacks=[freeze])).fit(*windows)
-    assert model.history_[:, "event_lr"] == [0.005] * 3 + [0] * 7
+    assert model.history_[:, "event_lr"] == [0.001] * 3 + [0] * 7
     restored = pickle.loads(pickle.dumps(model))
     assert_allclose(restored.predict(windows[0]), forecast(windows, max_epochs=3), atol=1e-4)
 
@@ -59,6 +60,7 @@ def test_a_checkpoint_restores_the_best_held_out_epoch(windows, tmp_path, networ
         ("stop", callbacks.EarlyStopping(patience=3)),
     ]
     model = network(8, max_epochs=200, learning_rate=0.05, callbacks=listed, random_state=0)
+    model.set_params(scaling="standard")
     curve = model.fit(X, y).validation_loss_curve_
     assert model.n_iter_ == curve.argmin() + 4 < 200
     assert model.history_[-1, "score"] == pytest.approx(-curve.min(), rel=1e-4)

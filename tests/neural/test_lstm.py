@@ -14,9 +14,10 @@ from slopecast import BPRegressor, make_windows
 
 def test_forecast_matches_the_lstm_equations(windows):
     X, y = windows
-    model = small_lstm(hidden_size=5, hidden_size_2=3).fit(X, y)
+    model = small_lstm(hidden_size=5, hidden_size_2=3, scaling="standard").fit(X, y)
     w = model.weights_
-    inputs = (X.to_numpy()[-1].reshape(2, -1).T - model.x_mean_) / model.x_scale_
+    channels = X.to_numpy().reshape(len(X), 2, -1)
+    inputs = (channels[-1].T - channels.mean(axis=(0, 2))) / channels.std(axis=(0, 2))
     for layer, size in enumerate((5, 3)):
         hidden, cell, outputs = np.zeros(size), np.zeros(size), []
         for x in inputs:
@@ -38,7 +39,8 @@ def test_learns_a_lagged_driver_for_several_steps(options):
     rain = pd.Series(np.random.default_rng(0).gamma(1, size=400))
     table = pd.DataFrame({"x": rain.shift(2, fill_value=0).cumsum(), "rain": rain})
     X, y = make_windows(table, "x", history=3, horizon=2)
-    model = small_lstm(max_epochs=80, learning_rate=0.02, **options).fit(X[:300], y[:300])
+    model = small_lstm(scaling="standard", max_epochs=80, learning_rate=0.02, **options)
+    model.fit(X[:300], y[:300])
     assert model.score(X[302:], y[302:]) > 0.95
     assert len(model.loss_curve_) == model.n_iter_ == 80
 
@@ -50,7 +52,7 @@ def test_learns_a_lagged_driver_for_several_steps(options):
         {"weight_decay": 0.5},
         {"clip_norm": 1e-3},
         {"batch_size": 16},
-        {"loss": "huber"},
+        {"loss": "mse"},
         {"random_state": 1},
     ],
     ids=str,
@@ -74,6 +76,7 @@ def test_early_stopping_holds_out_the_newest_rows_and_keeps_the_best_weights(win
     X, y = windows
     order = np.random.default_rng(0).permutation(len(X))
     model = small_lstm(max_epochs=500, learning_rate=0.03, early_stopping=True, n_iter_no_change=5)
+    model.set_params(scaling="standard")
     curve = model.fit(X.iloc[order], y.iloc[order]).validation_loss_curve_
     assert model.n_iter_ == curve.argmin() + 6 < 500
     error = (model.predict(X[-30:]) - y[-30:]) / y[:-30].std(ddof=0)

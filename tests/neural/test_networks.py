@@ -57,6 +57,7 @@ def lagged():
 def test_learns_from_the_oldest_lag(network, options, lagged):
     X, y = lagged
     model = network(16, max_epochs=200, learning_rate=0.01, random_state=0, **options)
+    model.set_params(scaling="standard")
     assert model.fit(X[:230], y[:230]).score(X[232:], y[232:]) > 0.85
 
 

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline
 
 import slopecast as sc
+from slopecast._pretrain import NETWORKS
 from slopecast.datasets import Climate, Reservoir, simulate_slope
 from slopecast.metrics import skill_score
 from slopecast.neural.pretrained import _weights
@@ -143,11 +144,13 @@ def test_the_loss_is_least_at_the_quantiles_and_near_the_mean_of_a_skewed_moveme
     assert gradient(0.9, movement.std())[0] < 0 < gradient(1.0, movement.std())[0]
 
 
-def test_pretraining_is_seeded_and_resumes(tmp_path, monkeypatch):
+@pytest.mark.parametrize("network", NETWORKS)
+def test_pretraining_is_seeded_and_resumes(network, tmp_path, monkeypatch):
+    course = NETWORKS[network][0]
     monkeypatch.setattr(_pretraining, "RECORDS_PER_DRAW", 2)
     monkeypatch.setattr(_pretraining, "PASSES", 1)
     settings = {"n_rounds": 2, "draws_per_round": 1, "seed": 1}
-    whole = _pretraining.pretrain(tmp_path / "whole", **settings)
+    whole = _pretraining.pretrain(course(1), tmp_path / "whole", **settings)
     save = torch.save
 
     def save_and_stop(*arguments):
@@ -157,6 +160,6 @@ def test_pretraining_is_seeded_and_resumes(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(torch, "save", save_and_stop)
         with pytest.raises(KeyboardInterrupt):
-            _pretraining.pretrain(tmp_path / "stopped", **settings)
-    resumed = _pretraining.pretrain(tmp_path / "stopped", **settings)
+            _pretraining.pretrain(course(1), tmp_path / "stopped", **settings)
+    resumed = _pretraining.pretrain(course(1), tmp_path / "stopped", **settings)
     assert all(np.array_equal(whole[name], resumed[name]) for name in whole)

@@ -15,8 +15,9 @@ class LaggedWindow(ColumnSubset):
 
     Parameters
     ----------
-    n_lags : int, "pacf" or "set_pair", default=4
-        Values to keep, the origin's included. A shorter channel is kept whole. "pacf" keeps the
+    n_lags : int, "pacf" or "set_pair", default=64
+        Values to keep, the origin's included; the default holds a year of weekly readings and
+        some more. A shorter channel is kept whole. "pacf" keeps the
         target's steps back to the last significant partial autocorrelation. "set_pair" keeps the
         span over which a trigger's total has the highest connection degree with y (set pair
         analysis); without triggers, the target's own movement stands in.
@@ -46,7 +47,7 @@ class LaggedWindow(ColumnSubset):
 
     _parameter_constraints = {"n_lags": [COUNT, StrOptions({"pacf", "set_pair"})]}
 
-    def __init__(self, n_lags: int | str = 4) -> None:
+    def __init__(self, n_lags: int | str = 64) -> None:
         self.n_lags = n_lags
 
     def _choose(self, X: Any, values: Floats, y: Any) -> tuple[int, Floats]:

@@ -23,3 +23,8 @@ from .pretrained._weights import (
     weights_digest as weights_digest,
 )
 from .pretrained.features import Requests as Requests
+from .pretrained.training._branches import branch_course as branch_course
+from .pretrained.training._pretraining import (
+    forecaster_course as forecaster_course,
+    write_pretrained as write_pretrained,
+)

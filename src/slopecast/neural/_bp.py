@@ -21,9 +21,11 @@ class BPRegressor(NetworkRegressor):
         Units in the hidden layer.
     activation : {"identity", "relu", "leaky_relu", "tanh", "sigmoid"}, default="tanh"
         Applied to the hidden layer.
-    max_epochs : int, default=500
+    scaling : {"auto", "row", "standard"}, default="standard"
+        As in `LSTMRegressor`. With "row", set `max_epochs` and `learning_rate` to "auto" too.
+    max_epochs : int or "auto", default=500
         Passes over the training rows.
-    learning_rate : float, default=0.01
+    learning_rate : float or "auto", default=0.01
         Adam's step size.
     loss_goal : float, default=0.01
         Stop once the training loss, on standardised y, is below this.
@@ -32,7 +34,7 @@ class BPRegressor(NetworkRegressor):
 
     Attributes
     ----------
-    loss_curve_, validation_loss_curve_, n_iter_, weights_, history_
+    loss_curve_, validation_loss_curve_, scaling_, n_iter_, weights_, history_
         As in `LSTMRegressor`.
 
     See Also
@@ -61,6 +63,7 @@ class BPRegressor(NetworkRegressor):
         for name in (
             "hidden_size",
             "activation",
+            "scaling",
             "max_epochs",
             "learning_rate",
             "loss_goal",
@@ -75,8 +78,9 @@ class BPRegressor(NetworkRegressor):
         hidden_size: int = 10,
         *,
         activation: str = "tanh",
-        max_epochs: int = 500,
-        learning_rate: float = 0.01,
+        scaling: str = "standard",
+        max_epochs: int | str = 500,
+        learning_rate: float | str = 0.01,
         loss_goal: float = 0.01,
         callbacks: Sequence[Any] | None = None,
         device: str = "cpu",
@@ -84,6 +88,7 @@ class BPRegressor(NetworkRegressor):
     ) -> None:
         self.hidden_size = hidden_size
         self.activation = activation
+        self.scaling = scaling
         self.max_epochs = max_epochs
         self.learning_rate = learning_rate
         self.loss_goal = loss_goal

@@ -41,12 +41,12 @@ class TCNRegressor(NetworkRegressor):
         As in `LSTMRegressor`.
     early_stopping, validation_fraction, n_iter_no_change, loss_goal, callbacks
         As in `LSTMRegressor`.
-    device, n_threads, random_state
+    scaling, device, n_threads, random_state
         As in `LSTMRegressor`.
 
     Attributes
     ----------
-    loss_curve_, validation_loss_curve_, n_iter_, weights_, history_
+    loss_curve_, validation_loss_curve_, scaling_, n_iter_, weights_, history_
         As in `LSTMRegressor`.
 
     See Also
@@ -130,12 +130,12 @@ class CNNLSTMRegressor(_HybridRegressor):
         As in `LSTMRegressor`.
     early_stopping, validation_fraction, n_iter_no_change, loss_goal, callbacks
         As in `LSTMRegressor`.
-    device, n_threads, random_state
+    scaling, device, n_threads, random_state
         As in `LSTMRegressor`.
 
     Attributes
     ----------
-    loss_curve_, validation_loss_curve_, n_iter_, weights_, history_
+    loss_curve_, validation_loss_curve_, scaling_, n_iter_, weights_, history_
         As in `LSTMRegressor`.
 
     See Also
@@ -173,12 +173,12 @@ class CNNBiGRUAttentionRegressor(_HybridRegressor):
         As in `LSTMRegressor`.
     early_stopping, validation_fraction, n_iter_no_change, loss_goal, callbacks
         As in `LSTMRegressor`.
-    device, n_threads, random_state
+    scaling, device, n_threads, random_state
         As in `LSTMRegressor`.
 
     Attributes
     ----------
-    loss_curve_, validation_loss_curve_, n_iter_, weights_, history_
+    loss_curve_, validation_loss_curve_, scaling_, n_iter_, weights_, history_
         As in `LSTMRegressor`.
 
     See Also

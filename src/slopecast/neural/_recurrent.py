@@ -3,12 +3,14 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
+from sklearn.utils import Tags
 from torch import nn
 
-from slopecast._utils import COUNT
+from slopecast._utils import COUNT, Floats
 from slopecast.neural._base import NetworkRegressor
 from slopecast.neural._fast_layers import FastGRU, FastLSTM
 from slopecast.neural._modules import Recurrent
+from slopecast.neural.pretrained._weights import BRANCH_FILE, shipped_weights
 
 
 @dataclass(repr=False, eq=False)
@@ -34,10 +36,14 @@ class _RecurrentRegressor(NetworkRegressor):
         return Recurrent(self._cell, sizes, n_outputs, self._after_layer(), bidirectional=both_ways)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class LSTMRegressor(_RecurrentRegressor):
     """An LSTM over each row's window, trained with Adam.
 
-    It scales each channel and y itself, and reads the channels from the column names.
+    It reads the channels from the column names, and scales them itself. By default each row is
+    measured in its own recent step, so a slope may move faster or slower than it did in training.
+    The network then weighs simple forecasts (drifts, lines, earlier seasons), starting from those
+    that did best within the window, and needs little training.
 
     Parameters
     ----------
@@ -51,16 +57,28 @@ class LSTMRegressor(_RecurrentRegressor):
         Read the window in both directions. It ends at the origin, so this sees nothing later.
     activation : {"identity", "relu", "leaky_relu", "tanh", "sigmoid"}, default="identity"
         Applied to each layer's output, after the cell's own tanh.
-    max_epochs : int, default=100
-        Passes over the training rows.
-    learning_rate : float, default=0.005
-        Adam's step size.
+    pretrained : bool, default=False
+        Start from weights learned on simulated slopes. They need the parameters above at their
+        defaults, and each row in its own unit.
+    scaling : {"auto", "row", "standard"}, default="auto"
+        "row" measures each row in its own unit, which needs the target's windows and y in one
+        unit. "standard" gives each channel and y zero mean and unit spread over the training rows,
+        and reads the output linearly from the network, as the paper does. "auto" takes "row" for
+        windows of 2 lags or more that have not been through a standard or min-max scaler.
+    max_epochs : int or "auto", default="auto"
+        Passes over the training rows; 0 keeps the starting weights. "auto" is 100 with "standard"
+        scaling or early stopping, and otherwise makes about as many steps as the square root of
+        the number of rows.
+    learning_rate : float or "auto", default="auto"
+        Adam's step size. "auto" is 0.005 with "standard" scaling, 0.001 with "row", and 0.00015
+        from pretrained weights.
     batch_size : int or None, default=256
         The most rows in one step; None takes all.
-    loss : {"mse", "huber"}, default="mse"
-        The squared error, or Huber's, which counts outliers less.
+    loss : {"auto", "mse", "huber"}, default="auto"
+        The squared error, or Huber's, which counts outliers less. "auto" takes Huber's with "row"
+        scaling.
     huber_delta : float, default=1
-        Where the Huber loss turns linear, in standard deviations of y.
+        Where the Huber loss turns linear, in standard deviations of y or in a row's usual steps.
     dropout : float, default=0
         Applied after each layer.
     weight_decay : float, default=0
@@ -74,10 +92,10 @@ class LSTMRegressor(_RecurrentRegressor):
     n_iter_no_change : int, default=20
         Epochs without a better held-out loss before stopping.
     loss_goal : float, default=0
-        Stop once the training loss, on standardised y, is below this.
+        Stop once the training loss, on scaled y, is below this.
     callbacks : list, optional
         skorch callbacks, such as `LRScheduler`, `GradientNormClipping` or `Checkpoint`. If one
-        watches a validation score, the newest dates are held out for it. They see standardised
+        watches a validation score, the newest dates are held out for it. They see scaled
         values. Training is faster without any.
     device : str, default="cpu"
         Where to train, such as "cuda". Prediction is on the CPU, in double precision.
@@ -89,7 +107,9 @@ class LSTMRegressor(_RecurrentRegressor):
     Attributes
     ----------
     loss_curve_, validation_loss_curve_ : ndarray
-        The loss at each epoch, on standardised y; the second is empty if no rows are held out.
+        The loss at each epoch, on scaled y; the second is empty if no rows are held out.
+    scaling_ : str
+        "row" or "standard".
     n_iter_ : int
         Epochs run.
     weights_ : dict of str to ndarray
@@ -100,12 +120,12 @@ class LSTMRegressor(_RecurrentRegressor):
     See Also
     --------
     PretrainedLSTMRegressor : A network that needs no training on the site.
-    make_ssa_lstm : This network, tuned by sparrow search.
+    make_recommended_pipeline : This network, pretrained, in the whole method.
 
     Notes
     -----
     Each step's input x and the last state h give three gates and a candidate, each with its own
-    weights W and bias b. The forecast is linear in the last layer's newest h::
+    weights W and bias b. The network's output is linear in the last layer's newest h::
 
         input, forget, output = sigmoid(W [x, h] + b)
         cell = forget * cell + input * tanh(W [x, h] + b)
@@ -126,7 +146,30 @@ class LSTMRegressor(_RecurrentRegressor):
     (3,)
     """
 
+    pretrained: bool = False
+
     _cell = FastLSTM
+    _parameter_constraints = {
+        **_RecurrentRegressor._parameter_constraints,
+        "pretrained": ["boolean"],
+    }
+
+    def _pretrained_weights(self) -> dict[str, Floats]:
+        if not self.pretrained:
+            return {}
+        fixed = ("hidden_size", "hidden_size_2", "n_layers", "bidirectional", "activation")
+        changed = [name for name in fixed if getattr(self, name) != getattr(LSTMRegressor, name)]
+        if self.scaling == "standard":
+            changed.append("scaling")
+        if changed:
+            raise ValueError(f"The pretrained weights need {changed} left at their defaults.")
+        return shipped_weights(BRANCH_FILE)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # It reads any matrix as the windows of a slope.
+        tags.regressor_tags.poor_score = bool(self.pretrained)
+        return tags
 
 
 class GRURegressor(_RecurrentRegressor):
@@ -140,12 +183,12 @@ class GRURegressor(_RecurrentRegressor):
         As in `LSTMRegressor`.
     early_stopping, validation_fraction, n_iter_no_change, loss_goal, callbacks
         As in `LSTMRegressor`.
-    device, n_threads, random_state
+    scaling, device, n_threads, random_state
         As in `LSTMRegressor`.
 
     Attributes
     ----------
-    loss_curve_, validation_loss_curve_, n_iter_, weights_, history_
+    loss_curve_, validation_loss_curve_, scaling_, n_iter_, weights_, history_
         As in `LSTMRegressor`.
 
     See Also
@@ -188,12 +231,12 @@ class RNNRegressor(_RecurrentRegressor):
         As in `LSTMRegressor`.
     early_stopping, validation_fraction, n_iter_no_change, loss_goal, callbacks
         As in `LSTMRegressor`.
-    device, n_threads, random_state
+    scaling, device, n_threads, random_state
         As in `LSTMRegressor`.
 
     Attributes
     ----------
-    loss_curve_, validation_loss_curve_, n_iter_, weights_, history_
+    loss_curve_, validation_loss_curve_, scaling_, n_iter_, weights_, history_
         As in `LSTMRegressor`.
 
     See Also

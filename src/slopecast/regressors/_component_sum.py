@@ -9,10 +9,19 @@ import numpy as np
 import pandas as pd
 from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from slopecast._utils import REGRESSOR, Floats, Integers, fit_context, run_all, take_rows
+from slopecast._utils import (
+    REGRESSOR,
+    BaseSearchCV,
+    Floats,
+    Integers,
+    fit_context,
+    run_all,
+    take_rows,
+)
 from slopecast.windows import (
     COMPONENTS,
     Channel,
@@ -21,6 +30,7 @@ from slopecast.windows import (
     channel_name,
     column_names,
     fit_steps,
+    innermost,
     keep_names,
     predict_steps,
     with_origins,
@@ -48,13 +58,40 @@ def _of_rows(params: Mapping[str, Any], n_rows: int, rows: Integers) -> dict[str
     }
 
 
+def _last_step(branch: Any) -> Any:
+    """Return the regressor that an unfitted Pipeline or search ends in."""
+    if isinstance(branch, Pipeline):
+        return _last_step(branch[-1])
+    return _last_step(branch.estimator) if isinstance(branch, BaseSearchCV) else branch
+
+
+def _fit_untrained(branch: Any, X: Any, y: Any, **fit_params: Any) -> Any:
+    """Fit a branch's selectors, search and scaling, and leave its network's training for later."""
+    network = branch
+    while isinstance(network, Pipeline):
+        network = network[-1]
+    if isinstance(network, BaseSearchCV):
+        return branch.fit(X, y, **fit_params)
+    max_epochs, network.max_epochs = network.max_epochs, 0
+    branch.fit(X, y, **fit_params)
+    network.max_epochs = max_epochs
+    return branch
+
+
 class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
     """Fit one regressor for each component of the target, and add their forecasts.
 
-    A branch sees its own component and the triggers. It learns the change in the component's
-    newest value between a row and the same station's row at the label's date; the first
-    component (the trend) takes the remainder, so the labels add up to y. Rows whose later rows
-    are not in the training set are left out. Without components in X, it fits one model.
+    Where every branch ends in one of slopecast's networks, they learn together from the error of
+    their sum, so that their errors cancel. Each forecasts its own component, with the whole target
+    and the triggers in view. Selectors and searches inside a branch judge by the whole of y, and
+    the training follows the settings of the first component's network.
+
+    Otherwise a branch sees its own component and the triggers. It learns the change in the
+    component's newest value between a row and the same station's row at the label's date; the
+    first component (the trend) takes the remainder, so the labels add up to y. Rows without such
+    later rows are left out, and if that leaves fewer than five, the trend learns the whole of y.
+
+    Without components in X, it fits one model.
 
     Parameters
     ----------
@@ -67,13 +104,17 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         A component that is not listed sees all triggers. If X has only a trend and a periodic
         part, the latter also gets the bands of "fluctuation". Values known ahead have no bands,
         and go to every component.
+    joint : bool, default=True
+        With False, networks too learn their own labels, as in the paper.
     n_jobs : int, optional
-        Branches to fit at once.
+        Branches to fit at once. Networks that learn together do so in one process.
 
     Attributes
     ----------
     estimators_ : dict of str to regressor
         The fitted branches, by component; "total" if X has no components.
+    joint_ : bool
+        Whether the branches learned together.
 
     See Also
     --------
@@ -101,6 +142,7 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         "estimator": [REGRESSOR],
         "per_component": [Mapping, None],
         "bands": [Mapping, None],
+        "joint": ["boolean"],
         "n_jobs": [Integral, None],
     }
 
@@ -110,11 +152,13 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         *,
         per_component: Mapping[str, Any] | None = None,
         bands: Mapping[str, Sequence[str]] | None = None,
+        joint: bool = True,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.per_component = per_component
         self.bands = bands
+        self.joint = joint
         self.n_jobs = n_jobs
 
     @fit_context(prefer_skip_nested_validation=False)
@@ -139,25 +183,45 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         X = with_origins(X)
         values, labels = self._start_fit(X, y)
         self._check_names()
-        rows, shares = self._share_labels(X, values, labels)
-        if len(shares) > 1 and len(rows) < MIN_PAIRS:
-            raise ValueError(
-                f"Only {len(rows)} of {len(values)} rows have their rows "
-                f"{self.steps_ahead_.tolist()} steps later in the training set, and component "
-                f"labels need {MIN_PAIRS}. Train on more, consecutive origins."
-            )
-        index = X.index[rows] if isinstance(X, pd.DataFrame) else None
+        index = X.index if isinstance(X, pd.DataFrame) else None
         copy = clone if index is None else keep_names
+        branches = {name: copy(self._branches()[self._role(name)]) for name in self._components()}
+        self.joint_ = (
+            bool(self.joint)
+            and len(branches) > 1
+            and all(hasattr(_last_step(each), "fit_as_components") for each in branches.values())
+        )
+        rows, shares = self._training_labels(X, values, labels)
+        index = None if index is None else index[rows]
         routed = self._route(_of_rows(fit_params, len(values), rows))
+        fit = _fit_untrained if self.joint_ else fit_steps
+        inputs = {name: self._branch_rows(name, values[rows], index) for name in branches}
         fits = []
-        for name, share in shares.items():
-            role = _role(name) if name in (self.per_component or ()) else "estimator"
-            branch = copy(self._branches()[role])
-            inputs = self._branch_rows(name, values[rows], index)
-            targets = self._branch_labels(name, share, index)
-            fits.append(partial(fit_steps, branch, inputs, targets, **routed[role]))
-        self.estimators_ = dict(zip(shares, run_all(fits, self.n_jobs), strict=True))
+        for name, branch in branches.items():
+            targets = self._branch_labels(name, shares[name], index)
+            fits.append(partial(fit, branch, inputs[name], targets, **routed[self._role(name)]))
+        self.estimators_ = dict(zip(branches, run_all(fits, self.n_jobs), strict=True))
+        if self.joint_:
+            found = [innermost(self.estimators_[name], inputs[name]) for name in branches]
+            networks, network_inputs = zip(*found, strict=True)
+            networks[0].fit_as_components(networks, network_inputs, labels)
         return self
+
+    def _training_labels(
+        self, X: Any, values: Floats, labels: Floats
+    ) -> tuple[Integers, dict[str, Floats]]:
+        """Return the rows to train on, and what each branch is given as y."""
+        every_row = np.arange(len(values))
+        first, *others = self._components()
+        if self.joint_:
+            return every_row, dict.fromkeys([first, *others], labels)
+        rows, shares = self._share_labels(X, values, labels)
+        if len(rows) >= MIN_PAIRS:
+            return rows, shares
+        return every_row, {first: labels} | dict.fromkeys(others, np.zeros_like(labels))
+
+    def _role(self, name: str) -> str:
+        return _role(name) if name in (self.per_component or ()) else "estimator"
 
     def _branches(self) -> dict[str, Any]:
         """Return the regressors that were given, under their names in metadata routing."""
@@ -233,14 +297,16 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         layout = self._layout
         bands = self._bands().get(name)
         triggers = [c for c in layout.triggers if bands is None or c.component in bands]
-        columns = layout.columns_of([self._components()[name], *triggers])
+        targets = layout.targets if self.joint_ else [self._components()[name]]
+        columns = layout.columns_of([*targets, *triggers])
         return self._named(values, columns, index)
 
     def _branch_labels(self, name: str, labels: Floats, index: pd.Index | None) -> Any:
         if index is None or "origin" not in index.names:
             return labels[:, 0] if labels.shape[1] == 1 else labels
         channel = self._components()[name]
-        names = column_names(channel_name(channel.variable, channel.component), self.steps_ahead_)
+        component = None if self.joint_ else channel.component
+        names = column_names(channel_name(channel.variable, component), self.steps_ahead_)
         return pd.DataFrame(labels, index, names).squeeze(axis=1)
 
     def _forecasts(self, values: Floats) -> dict[str, Floats]:
@@ -278,7 +344,7 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         return self._table(forecasts, X.index if isinstance(X, pd.DataFrame) else None)
 
     def component_labels(self, X: Any, y: Any) -> pd.DataFrame:
-        """Return what `predict_components` should have given.
+        """Return how each component moved, to compare with `predict_components`.
 
         Parameters
         ----------

@@ -3,6 +3,7 @@ from ._base import (
     WindowRegressor as WindowRegressor,
     WindowTransformer as WindowTransformer,
     fit_steps as fit_steps,
+    innermost as innermost,
     keep_names as keep_names,
     predict_steps as predict_steps,
 )
@@ -19,8 +20,10 @@ from ._layout import (
     COMPONENTS as COMPONENTS,
     NEIGHBOURS as NEIGHBOURS,
     Channel as Channel,
+    Layout as Layout,
     channel_name as channel_name,
     column_names as column_names,
+    names_steps as names_steps,
     read_layout as read_layout,
     steps_ahead as steps_ahead,
 )

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.multioutput import MultiOutputRegressor
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, check_X_y, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -15,6 +16,7 @@ from slopecast._utils import Floats, Integers, VersionedPickle
 from slopecast.exceptions import LostNamesWarning
 from slopecast.windows._layout import Layout, label_names, names_steps, read_layout, steps_ahead
 from slopecast.windows._lookahead import TrainingPeriod
+from slopecast.windows._not_windows import refuse_readings
 from slopecast.windows._origins import Origins, carry_origins, with_origins
 
 
@@ -25,6 +27,18 @@ def keep_names(estimator: Any) -> Any:
         if isinstance(step, TransformerMixin) and hasattr(step, "set_output"):
             step.set_output(transform="pandas")
     return estimator
+
+
+def innermost(model: Any, X: Any) -> tuple[Any, Any]:
+    """Return the regressor inside fitted Pipelines and searches, and X as it gets there."""
+    while True:
+        if isinstance(model, Pipeline):
+            X = model[:-1].transform(X) if len(model) > 1 else X
+            model = model[-1]
+        elif hasattr(model, "best_estimator_"):
+            model = model.best_estimator_
+        else:
+            return model, X
 
 
 def fit_steps(estimator: Any, X: Any, y: Any, **fit_params: Any) -> Any:
@@ -93,6 +107,7 @@ class WindowEstimator(VersionedPickle, BaseEstimator):
 
     def _read_training_rows(self, X: Any, y: Any) -> Floats:
         X = with_origins(X)
+        refuse_readings(X, type(self).__name__)
         values: Floats = check_array(_unwrap(X), dtype=np.float64, estimator=self, input_name="X")
         validate_data(self, X, y, skip_check_array=True)
         if not names_steps(getattr(self, "feature_names_in_", ())) and _had_names(values, y):

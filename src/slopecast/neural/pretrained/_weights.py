@@ -9,16 +9,17 @@ import numpy as np
 from slopecast._utils import Floats
 
 _FILE = files(__package__) / "weights.npz"
+BRANCH_FILE = "branch_weights.npz"
 
 
 @cache
-def shipped_weights() -> dict[str, Floats]:
-    """Return the weights, which are plain arrays and no pickle.
+def shipped_weights(name: str = _FILE.name) -> dict[str, Floats]:
+    """Return a network's weights, which are plain arrays and no pickle.
 
     In double precision, the company that a forecast is computed in cannot show in its digits.
     """
-    with _FILE.open("rb") as stream:
-        return {name: array.astype(float) for name, array in np.load(stream).items()}
+    with (files(__package__) / name).open("rb") as stream:
+        return {key: array.astype(float) for key, array in np.load(stream).items()}
 
 
 @cache

@@ -55,7 +55,7 @@ _SCORING_YEARS = 1.5
 _LONGEST_SCORING_STEPS = 500
 
 
-class _Example(NamedTuple):
+class Example(NamedTuple):
     """One record, and the forecasts to learn from it."""
 
     target: Floats  # (step,)
@@ -105,14 +105,20 @@ def _draw_triggers(columns: dict[str, Floats], n: int, rng: Generator) -> Floats
     return triggers
 
 
-def _draw_horizons(longest: int, rng: Generator) -> Integers:
+def draw_step(rng: Generator) -> tuple[float, int]:
+    """Draw the days between readings, and the number of readings."""
+    step = rng.choice(list(STEPS), p=[share for share, _, _ in STEPS.values()])
+    return step, int(log_uniform(rng, *STEPS[step][1:]))
+
+
+def draw_horizons(longest: int, rng: Generator) -> Integers:
     """Draw a short, a middling and a long horizon."""
     places = np.arange(HORIZONS_PER_ORIGIN) + rng.random(HORIZONS_PER_ORIGIN)
     shares = places / HORIZONS_PER_ORIGIN
     return np.ceil(longest * shares**1.5).astype(int).clip(1)
 
 
-def _draw_longest_horizon(step: float, n: int, rng: Generator) -> int:
+def draw_longest_horizon(step: float, n: int, rng: Generator) -> int:
     """Draw a few steps, a few dozen, a year where that is in range, or the most there can be."""
     year = round(YEAR / step)
     choices = np.array([rng.integers(4, 9), rng.integers(9, 31), year + 1, MAX_HORIZON])
@@ -139,15 +145,18 @@ def _draw_scenario(triggers: Floats, requests: Requests, rng: Generator) -> dict
     return scenario
 
 
-def _draw_example(days: Floats, longest: int, rng: Generator) -> _Example:
-    """Simulate one record, and choose its origins and horizons."""
+def draw_record_example(
+    days: Floats, longest: int, rng: Generator, horizons: Integers | None = None
+) -> Example:
+    """Simulate one record, and choose its origins and, unless they are given, its horizons."""
     record = draw_record(days, 3 if rng.random() < 0.25 else 1, rng)
     stations = record.target[rng.permutation(len(record.target))]
     sound = stations[0]
     if np.isnan(sound).all():
-        return _draw_example(days, longest, rng)
+        return draw_record_example(days, longest, rng, horizons)
     spikes, jumps = _draw_faults(sound, 0.05, rng)
-    horizons = _draw_horizons(longest, rng)
+    if horizons is None:
+        horizons = draw_horizons(longest, rng)
     # Gross errors still to come average out, so the labels leave them out.
     movement = movement_after(sound, horizons)
     origins, weights = draw_origins(sound, movement, horizons, spikes + jumps, rng)
@@ -156,7 +165,7 @@ def _draw_example(days: Floats, longest: int, rng: Generator) -> _Example:
         max(_SCORING_YEARS * YEAR / (days[1] - days[0]), 3 * longest), _LONGEST_SCORING_STEPS
     )
     typical = typical_miss(sound, movement, horizons, period)[origins]
-    return _Example(
+    return Example(
         target=sound + spikes + np.cumsum(jumps),
         neighbours=_draw_neighbours(stations, rng),
         triggers=_draw_triggers(record.triggers, len(days), rng),
@@ -171,15 +180,14 @@ def _draw_example(days: Floats, longest: int, rng: Generator) -> _Example:
 
 def draw_examples(n_records: int, rng: Generator) -> tuple[Inputs, list[Floats]]:
     """Simulate records that share one step; return the network's inputs, and `Truth`'s fields."""
-    step = rng.choice(list(STEPS), p=[share for share, _, _ in STEPS.values()])
-    n = int(log_uniform(rng, *STEPS[step][1:]))
-    longest = _draw_longest_horizon(step, n, rng)
+    step, n = draw_step(rng)
+    longest = draw_longest_horizon(step, n, rng)
     examples = [
-        _draw_example(rng.uniform(0, YEAR) + step * np.arange(n), longest, rng)
+        draw_record_example(rng.uniform(0, YEAR) + step * np.arange(n), longest, rng)
         for _ in range(n_records)
     ]
 
-    stacked = _Example._make(np.array(field) for field in zip(*examples, strict=True))
+    stacked = Example._make(np.array(field) for field in zip(*examples, strict=True))
     slots = {slot: stacked.triggers[:, index].copy() for index, slot in enumerate(SLOTS)}
     channels = Channels(stacked.target, stacked.neighbours, slots, YEAR / step)
     requests = Requests(

@@ -1,15 +1,15 @@
-"""Pretrain the network on simulated slopes. `nox -s pretrain` runs this module."""
+"""Pretrain a network on simulated slopes."""
 
-import argparse
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from slopecast._utils import Floats
 from slopecast.neural.pretrained._network import apply_network
 from slopecast.neural.pretrained.features import Inputs
 from slopecast.neural.pretrained.training._batches import draw_examples
@@ -17,7 +17,6 @@ from slopecast.neural.pretrained.training._loss import Truth, forecast_loss
 from slopecast.neural.pretrained.training._origins import ORIGINS_PER_RECORD
 from slopecast.neural.pretrained.training._torch import TORCH, initial_weights
 
-ROUNDS = 3
 DRAWS_PER_ROUND = 2000
 RECORDS_PER_DRAW = 16
 # Simulating an example costs several times as much as learning from it, so each is used again.
@@ -29,11 +28,32 @@ _WEIGHT_DECAY = 0.1
 _WARM_UP_BATCHES = 100
 
 
-def simulate_pool(n_draws: int, rng: np.random.Generator) -> list[Tensor]:
-    """Return many examples as the fields of `Inputs`, in half precision, and then of `Truth`."""
+class Course(NamedTuple):
+    """A network, and what it learns from."""
+
+    weights: dict[str, Tensor]
+    # Simulates so many records; returns the network's inputs, and `Truth`'s fields.
+    draw: Callable[[int, np.random.Generator], tuple[Sequence[Floats], Sequence[Floats]]]
+    loss: Callable[[list[Tensor], Truth], Tensor]
+
+
+def forecaster_course(seed: int) -> Course:
+    """Return the network of `PretrainedLSTMRegressor` and `SlopeForecaster`, untrained."""
+    weights = {name: value.requires_grad_() for name, value in initial_weights(seed).items()}
+
+    def loss(inputs: list[Tensor], truth: Truth) -> Tensor:
+        with torch.autocast("cpu", torch.bfloat16):
+            output = apply_network(weights, Inputs(*inputs), TORCH)
+        return forecast_loss(output, truth)
+
+    return Course(weights, draw_examples, loss)
+
+
+def simulate_pool(course: Course, n_draws: int, rng: np.random.Generator) -> list[Tensor]:
+    """Return many examples as the inputs, in half precision, and then the fields of `Truth`."""
     draws = []
     for _ in range(n_draws):
-        inputs, truth = draw_examples(RECORDS_PER_DRAW, rng)
+        inputs, truth = course.draw(RECORDS_PER_DRAW, rng)
         fields = [
             torch.from_numpy(field.astype(np.float32, order="C")) for field in (*inputs, *truth)
         ]
@@ -52,12 +72,13 @@ def deal(pool: list[Tensor], n_passes: int, rng: np.random.Generator) -> Iterato
 class Trainer:
     """The weights, their optimisers, and a learning rate that falls to 0 in the last batches."""
 
-    def __init__(self, n_batches: int, n_cooling: int, seed: int) -> None:
+    def __init__(self, course: Course, n_batches: int, n_cooling: int) -> None:
         self.n_batches = n_batches
         self.n_cooling = n_cooling
         self.done = 0
-        self.named = {name: value.requires_grad_() for name, value in initial_weights(seed).items()}
-        hidden = [n for n in self.named if n.endswith("weight") and not n.startswith("answer")]
+        self.named = course.weights
+        self.loss = course.loss
+        hidden = [n for n in self.named if "weight" in n and not n.startswith("answer")]
         others = [value for name, value in self.named.items() if name not in hidden]
         self.optimizers = [
             torch.optim.Muon(
@@ -72,11 +93,9 @@ class Trainer:
     def learn(self, batches: Iterable[list[Tensor]]) -> float:
         """Take a step on each batch, and return the mean loss."""
         losses = []
-        n_inputs = len(Inputs._fields)
+        n_truths = len(Truth._fields)
         for batch in batches:
-            with torch.autocast("cpu", torch.bfloat16):
-                output = apply_network(self.named, Inputs(*batch[:n_inputs]), TORCH)
-            loss = forecast_loss(output, Truth(*batch[n_inputs:]))
+            loss = self.loss(batch[:-n_truths], Truth(*batch[-n_truths:]))
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(self.named.values(), 2.0, error_if_nonfinite=True)
             self.done += 1
@@ -103,7 +122,7 @@ class Trainer:
 
 
 def pretrain(
-    checkpoint: Path, *, n_rounds: int, draws_per_round: int, seed: int
+    course: Course, checkpoint: Path, *, n_rounds: int, draws_per_round: int, seed: int
 ) -> dict[str, np.ndarray]:
     """Train new weights, resuming from `checkpoint` if it exists.
 
@@ -111,35 +130,26 @@ def pretrain(
     """
     n_examples = draws_per_round * RECORDS_PER_DRAW * ORIGINS_PER_RECORD
     batches_per_round = PASSES * -(-n_examples // BATCH_SIZE)
-    trainer = Trainer(n_rounds * batches_per_round, batches_per_round, seed)
+    trainer = Trainer(course, n_rounds * batches_per_round, batches_per_round)
     if checkpoint.exists():
         trainer.restore(*torch.load(checkpoint, weights_only=True))
     rounds = tqdm(range(trainer.done // batches_per_round, n_rounds), unit="round")
     for number in rounds:
         rng = np.random.default_rng([seed, number])
-        loss = trainer.learn(deal(simulate_pool(draws_per_round, rng), PASSES, rng))
+        loss = trainer.learn(deal(simulate_pool(course, draws_per_round, rng), PASSES, rng))
         torch.save(trainer.state(), checkpoint)
         rounds.set_postfix(loss=loss)
     return {name: value.detach().numpy() for name, value in trainer.named.items()}
 
 
-def main() -> None:
+def write_pretrained(course: Course, out: Path, *, n_rounds: int, seed: int) -> None:
     """Pretrain, and write the weights as plain arrays."""
-    parser = argparse.ArgumentParser(description="Pretrain the network on simulated slopes.")
-    parser.add_argument("out", type=Path, help="the .npz file to write")
-    parser.add_argument("--rounds", type=int, default=ROUNDS)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
     # One thread makes the run repeatable; denormal numbers would slow it severalfold.
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    checkpoint = options.out.with_suffix(".checkpoint")
+    checkpoint = out.with_suffix(".checkpoint")
     weights = pretrain(
-        checkpoint, n_rounds=options.rounds, draws_per_round=DRAWS_PER_ROUND, seed=options.seed
+        course, checkpoint, n_rounds=n_rounds, draws_per_round=DRAWS_PER_ROUND, seed=seed
     )
-    np.savez_compressed(options.out, allow_pickle=False, **weights)
+    np.savez_compressed(out, allow_pickle=False, **weights)
     checkpoint.unlink()
-
-
-if __name__ == "__main__":
-    main()
