@@ -35,8 +35,8 @@ def test_the_scores_are_scikit_learns_of_the_methods_own_backtest(monthly):
     ]
     total = results.tables["total"]
     assert_allclose(total.loc[METHOD, ["rmse", "mape_percent", "r2"]].tolist(), expected)
-    assert list(total.index[-4:]) == ["default", "last_year", "no_change", "drift"]
-    assert len(total) == 13
+    assert list(total.index[-5:]) == ["recommended", "default", "last_year", "no_change", "drift"]
+    assert len(total) == 14
     assert set(total["reference"]) == {METHOD}
     chosen = results.tables["adf"]["chosen"].idxmax()
     assert chosen == results.models[METHOD]["vmddecomposer"].n_modes
@@ -134,7 +134,7 @@ def test_files_for_a_second_station_with_known_rain(tmp_path):
 def test_a_lone_undated_sensor():
     results = quickly(pd.DataFrame({"x": np.arange(60.0) ** 1.5}), "x")
     assert results.tables["grades"].empty
-    assert len(results.tables["total"]) == 9
+    assert len(results.tables["total"]) == 10
     assert "grades" not in results.figures()
 
 

@@ -13,7 +13,7 @@ from slopecast._utils import Seed
 from slopecast.forecaster import SlopeForecaster
 from slopecast.records import show_time
 from slopecast.studies._comparison import BASELINES, KEYS, Comparison, check_names
-from slopecast.studies._paper_models import METHOD, MODEL_NAMES
+from slopecast.studies._paper_models import METHOD, MODEL_NAMES, RECOMMENDED
 from slopecast.studies._paper_results import PaperResults, paper_tables, without_lone_runs
 from slopecast.studies._paper_runs import LAST_YEAR, LEAST_HISTORY, RUN, Experiment, Runs
 from slopecast.studies._trial import Study
@@ -23,7 +23,7 @@ _FEWEST_MAX_ROWS = 100
 # By default each period has the paper's share of the dates, while half are left to train on.
 _TEST_SHARE = 0.2
 _MOST_TESTED = 0.5
-_BUILT_IN = [*MODEL_NAMES, "default", LAST_YEAR]
+_BUILT_IN = [*MODEL_NAMES, RECOMMENDED, "default", LAST_YEAR]
 # A model's forecasts become a column beside these.
 _COLUMNS = [*KEYS, *RUN, *BASELINES, "ahead", "fold", "actual", "forecast", "unit", "assumption"]
 
@@ -146,8 +146,9 @@ def reproduce_paper(
     """Make the VMD-SSA-LSTM paper's tables and figures for any record, without look-ahead.
 
     The tuned LSTM, the untuned LSTM and the BP network are each trained with VMD, without it, and
-    with VMD but no triggers. They are scored on the same origins as `SlopeForecaster` ("default"),
-    "same as last year", "no change" and drift. About 60 readings are enough.
+    with VMD but no triggers. They are scored on the same origins as `make_recommended_pipeline`,
+    `SlopeForecaster` ("default"), "same as last year", "no change" and drift. About 60 readings
+    are enough.
 
     Parameters
     ----------

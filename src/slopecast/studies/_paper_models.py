@@ -28,6 +28,7 @@ from slopecast.windows import (
 )
 
 METHOD = "VMD-SSA-LSTM"
+RECOMMENDED = "recommended"
 REGRESSORS = ("SSA-LSTM", "LSTM", "BP")
 NO_TRIGGERS = ", no triggers"
 _WITH_VMD = [f"VMD-{name}" for name in REGRESSORS]
@@ -60,12 +61,13 @@ def _fit(model: Any, X: pd.DataFrame, y: Any) -> Any:
 
 @dataclass(eq=False)
 class PaperModels:
-    """Each regressor with VMD, without it, and with VMD but no triggers; then any other models."""
+    """Each regressor with VMD, without it, and with VMD but no triggers; then the other models."""
 
     history: int
     horizon: int
     known_ahead: Sequence[Any]
     has_triggers: bool
+    seed: int
 
     def fit(
         self,
@@ -77,7 +79,7 @@ class PaperModels:
         progress: bool,
     ) -> None:
         """Choose K by the ADF tests, and train every model on the same windows."""
-        from slopecast.recipes import make_vmd_pipeline
+        from slopecast.recipes import make_recommended_pipeline, make_vmd_pipeline
 
         past = past.without_unread_triggers()
         past.require_triggers(self.known_ahead, "known_ahead")
@@ -95,7 +97,7 @@ class PaperModels:
         models |= regressors
         if self.has_triggers:
             models |= {f"VMD-{n}{NO_TRIGGERS}": with_vmd(each) for n, each in regressors.items()}
-        models |= others
+        models |= {RECOMMENDED: make_recommended_pipeline(random_state=self.seed), **others}
         fits = [partial(_fit, model, self._inputs(name, X), y) for name, model in models.items()]
         fitted = run_all(fits, n_jobs, return_as="generator")
         counted = tqdm(fitted, "Fitting", len(fits), unit="model", disable=not progress)
