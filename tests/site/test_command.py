@@ -163,6 +163,19 @@ def test_the_papers_tables_for_sixty_months(run):
     assert list(Path("o").glob("*.png"))
 
 
+def test_the_papers_tables_over_seeds_and_periods_with_an_own_model(run):
+    simulate_slope(60, "MS")[["displacement_mm"]].to_csv("site.csv")
+    Path("mine.py").write_text("from sklearn.svm import SVR")
+    small = "--sparrows 2 --generations 0 --epochs 3 --jobs 1 --out o --models mine.py"
+    words = ["paper", "site.csv", *small.split(), "--seeds", "2", "--periods", "2", "--formats"]
+    assert "must be one of png, pdf, svg" in run(*words, "doc")[1]
+    assert "mine.py must define a dict" in run(*words, "svg")[1]
+    Path("mine.py").write_text("from sklearn.svm import SVR; models = {'svr': SVR()}")
+    assert run(*words, "svg")[0] == 0
+    assert len(pd.read_csv("o/runs.csv").query("model == 'svr'")) == 4
+    assert {path.suffix for path in Path("o").iterdir()} == {".csv", ".svg", ".txt"}
+
+
 def test_a_wide_point_product_needs_no_options(run):
     rng = np.random.default_rng(0)
     dates = pd.date_range("2020-01-01", periods=80, freq="12D")

@@ -72,6 +72,10 @@ def _add_own_options(command: ArgumentParser, name: str) -> None:
     if name in ("alerts", "forecast"):
         text = "carry on the journal in the folder, after its site file was renamed or moved"
         add("--take-over", action="store_true", help=text)
+    if name == "paper":
+        # A site file is data, and never names code to run.
+        text = "a Python file to run, whose dict `models` names your own regressors"
+        add("--models", type=Path, metavar="FILE", help=text)
     if name == "history":
         add("--only", nargs="+", action="extend", metavar="STATION", help="list only these")
         text = "also write history-runs.csv, history-levels.csv and history-forecasts.csv"

@@ -1,5 +1,6 @@
 """What each command does. Heavy modules load only in the commands that need them."""
 
+import runpy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -183,6 +184,14 @@ def backtest(given: Given) -> int:
     return _finish(prepared.problems)
 
 
+def _own_models(path: Path) -> Any:
+    if not path.is_file():
+        raise ValueError(f"--models names {path}, which is not a file.")
+    if (models := runpy.run_path(str(path)).get("models")) is None:
+        raise ValueError(f'{path} must define a dict, as in models = {{"ridge": Ridge()}}.')
+    return models
+
+
 def paper(given: Given) -> int:
     """Write the published method's tables and figures."""
     from slopecast.studies import reproduce_paper
@@ -193,6 +202,9 @@ def paper(given: Given) -> int:
     prepared, table, target = _prepared(settings)
     options: dict[str, Any] = {
         "history": settings.history,
+        "models": _own_models(given["models"]) if "models" in given else None,
+        "n_seeds": settings.seeds,
+        "n_splits": settings.periods,
         "test_size": settings.test_size,
         "train_on": settings.train_on,
         "n_sparrows": settings.sparrows,
@@ -212,5 +224,5 @@ def paper(given: Given) -> int:
         **{name: value for name, value in options.items() if value is not None},
     )
     print(results)
-    print(f"Wrote {', '.join(results.write(settings.out))} in {settings.out}.")
+    print(f"Wrote {', '.join(results.write(settings.out, settings.formats))} in {settings.out}.")
     return _finish(prepared.problems)

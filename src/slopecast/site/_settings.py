@@ -127,7 +127,10 @@ class Settings:
         PAPER, kinds.NAMES, "triggers whose measured future is given, as if perfectly forecast", ()
     )
     history: int | None = _option(PAPER, kinds.COUNT, "steps in each window")
-    test_size: float | None = _option(PAPER, kinds.SHARE, "of the record (default: 0.2)")
+    periods: int | None = _option(PAPER, kinds.COUNT, "to test, each after a new fit (default: 1)")
+    test_size: float | None = _option(
+        PAPER, kinds.SHARE, "of the record in each period (default: 0.2, and at most half in all)"
+    )
     train_on: str | None = _option(
         PAPER, kinds.TEXT, "train on this station, and test on all", metavar="STATION"
     )
@@ -135,6 +138,10 @@ class Settings:
     generations: int | None = _option(PAPER, kinds.WHOLE, "of the search (default: 4)")
     epochs: int | None = _option(PAPER, kinds.COUNT, "at most, for a network (default: 500)")
     seed: int | None = _option(PAPER, kinds.WHOLE, "of the search and the networks (default: 0)")
+    seeds: int | None = _option(PAPER, kinds.COUNT, "how many to run, from --seed up (default: 1)")
+    formats: list[str] = _option(
+        PAPER, kinds.FORMATS, "of the figures: png (the default), pdf or svg", ("png",)
+    )
 
     limits: list[dict[str, Any]] = _option(
         ALERTS, kinds.LIMITS, "on velocity, such as warning=5mm/day alarm=20mm/day", (), "--limit"

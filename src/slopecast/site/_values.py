@@ -184,6 +184,7 @@ def one_of(*choices: str) -> Kind:
     return Kind(read, {"metavar": "{" + " ".join(choices) + "}"})
 
 
+_FORMAT = one_of("png", "pdf", "svg")
 TEXT = Kind(read_text)
 TIME = Kind(_time, {"metavar": "DATE"})
 SECONDS = Kind(read_seconds, {"metavar": "TIME"})
@@ -196,6 +197,7 @@ FLAG = Kind(_flag)
 PATH = Kind(_path)
 PATHS = Kind(lambda value: [*map(PATH.read, _listed(value))], {**_MANY, "metavar": "FILE"})
 NAMES = Kind(lambda value: [*map(read_text, _listed(value))], {**_MANY, "metavar": "COLUMN"})
+FORMATS = Kind(lambda value: [*map(_FORMAT.read, _listed(value))], {**_MANY, "metavar": "FORMAT"})
 VARIABLES = Kind(_variable_names, {**_MANY, "metavar": "VARIABLE"})
 ROLES = Kind(lambda value: _pairs(value, "RL=rain"), {**_MANY, "metavar": "COLUMN=ROLE"})
 LIMITS = Kind(read_limits, {**_MANY, "metavar": "LEVEL=SPEED"})

@@ -109,7 +109,9 @@ class Experiment:
         base = self.study.base
         # Every period needs the same models, even one before any trigger was read.
         has_triggers = len(self._pasts[-1].without_unread_triggers().columns) > 1
-        fitted = PaperModels(self._history(), base.horizon, base.known_ahead or (), has_triggers, seed)
+        fitted = PaperModels(
+            self._history(), base.horizon, base.known_ahead or (), has_triggers, seed
+        )
         regressors = paper_regressors(self.n_sparrows, self.n_generations, self.max_epochs, seed)
         fitted.fit(past, regressors, own, self.max_rows, self.study.n_jobs, self.progress)
         return fitted
