@@ -1,50 +1,130 @@
-"""The command on simulated sites of three years, against the 0.1.0 release, in fresh processes."""
+"""The command against the 0.2.0 release, in fresh processes, and the size of its journal.
 
+python benchmarks/command.py alerts      # 8 stations, also with 100,000 runs in the journal
+python benchmarks/command.py journal     # the journal's growth on 100,000 points
+python benchmarks/command.py forecast [STATIONS ...]
+"""
+
+import os
+import shutil
+import sqlite3
 import subprocess
 import sys
-from functools import partial
+import time
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 from released import environment
-from timing import race
 
 from slopecast.datasets import Reservoir, simulate_slope
 
-DAYS = 1096
+DAYS, RUNS = 1096, 100_000
+SITE = """\
+files = ["{}"]
+target = ["displacement_mm"]
+horizon = 7
+stale_after = "3D"
+notify = []
+[limits]
+warning = 5
+alarm = 20
+"""
 
 
-def run(released: bool, *words: object) -> None:
-    """Run the release's command, or this checkout's."""
+def run(released: bool, *words: object) -> dict[str, float]:
+    """Return the seconds that the release's command takes, or this checkout's."""
     command = [sys.executable, "-m", "slopecast", *map(str, words)]
+    start, before = time.perf_counter(), sum(os.times()[2:4])
     subprocess.run(command, check=True, capture_output=True, env=environment(released))
+    return {"s": time.perf_counter() - start, "CPU s": sum(os.times()[2:4]) - before}
 
 
-def measure(folder: Path, n_stations: int, with_release: bool) -> dict[str, float]:
-    """Return the seconds of each command on one site, and the size of our page."""
-    file = folder / f"{n_stations}.csv"
+def race(rivals: dict[str, tuple[object, ...]], rounds: int) -> pd.DataFrame:
+    """Return each rival's median seconds over interleaved rounds, after one to warm up."""
+    turns = [{name: run(*words) for name, words in rivals.items()} for _ in range(rounds + 1)]
+    table = pd.concat(pd.DataFrame(turn).T for turn in turns[1:])
+    return table.groupby(level=0, sort=False).median()
+
+
+def write_site(folder: Path, n_stations: int) -> Path:
+    """Write three years of readings that end today, and return their site file."""
     table = simulate_slope(DAYS, "D", n_stations=n_stations, reservoir=Reservoir(), random_state=11)
-    table.to_csv(file, index=False, float_format="%.2f")
-    words = [file, "--target", "displacement_mm", "--limit", "warning=5", "alarm=20", "--out"]
-    jobs = {
-        "alerts": partial(run, False, "alerts", *words, folder / "alerts"),
-        "forecast": partial(run, False, "forecast", *words, folder / "new", "--horizon", 7),
+    table["date"] += pd.Timestamp.now().normalize() - table["date"].max()
+    table.to_csv(folder / f"{n_stations}.csv", index=False, float_format="%.2f")
+    site = folder / f"{n_stations}.toml"
+    site.write_text(SITE.format(f"{n_stations}.csv"))
+    return site
+
+
+def add_runs(journal: Path) -> None:
+    """Repeat the journal's one run. Every tenth repeats its changes too."""
+    numbers = f"WITH RECURSIVE k(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM k WHERE n < {RUNS})"
+    with closing(sqlite3.connect(journal)) as connection, connection:
+        for table, every in (("runs", 1), ("changes", 10)):
+            columns = [row[1] for row in connection.execute(f"PRAGMA table_info({table})")][1:]
+            chosen = f"SELECT n, {', '.join(columns)} FROM k, {table}"
+            connection.execute(
+                f"{numbers} INSERT INTO {table} {chosen} WHERE run = 1 AND n % {every} = 0"
+            )
+
+
+def alerts(folder: Path) -> pd.DataFrame:
+    """Race `slopecast alerts` on 8 stations."""
+    words = "alerts", "--site", write_site(folder, 8), "--out"
+    run(False, *words, folder / "new")
+    shutil.copytree(folder / "new", folder / "long")
+    add_runs(folder / "long" / "journal.sqlite")
+    rivals = {
+        "0.2.0": (True, *words, folder / "old"),
+        "new journal": (False, *words, folder / "new"),
+        f"{RUNS:,} runs": (False, *words, folder / "long"),
     }
-    if with_release:
-        jobs["0.1.0 forecast"] = partial(
-            run, True, "forecast", *words, folder / "old", "--horizon", 7
-        )
-    seconds = race(jobs, rounds=1)
-    return seconds | {"page, MB": (folder / "new" / "report.html").stat().st_size / 1e6}
+    table = race(rivals, rounds=7)
+    return table.join((table.loc["0.2.0"] / table).add_prefix("0.2.0 / ours, "))
+
+
+def journal(folder: Path, n_points: str = "100000") -> pd.DataFrame:
+    """Run a still scene as acquisitions arrive; before the last run, 1,000 points fall silent."""
+    rng = np.random.default_rng(0)
+    dates = pd.date_range(end=pd.Timestamp.now(), periods=16, freq="12D").strftime("%Y%m%d")
+    moved = pd.DataFrame(rng.normal(0, 1, (int(n_points), len(dates))).round(1), columns=dates)
+    moved.index = pd.Index([f"{k:010x}" for k in rng.integers(16**10, size=len(moved))], name="pid")
+    options = "--unit", "mm", "--rules", "limits", "--limit", "warning=5", "--out", folder / "out"
+    path, rows = folder / "out" / "journal.sqlite", []
+    for n_dates, n_gone in ((14, 0), (15, 0), (16, 0), (16, 1000)):
+        moved.iloc[n_gone:, :n_dates].to_csv(folder / "scene.csv")
+        run(False, "alerts", folder / "scene.csv", *options)
+        with closing(sqlite3.connect(path)) as connection:
+            [changes] = connection.execute("SELECT count(*) FROM changes").fetchone()
+        rows.append({"dates": n_dates, "changes": changes, "MB": path.stat().st_size / 1e6})
+    return pd.DataFrame(rows).rename_axis("run")
+
+
+def forecast(folder: Path, *sizes: str) -> pd.DataFrame:
+    """Race both commands on sites of several sizes."""
+    rows = {}
+    for size in map(int, sizes or (8, 42, 400)):
+        site, rivals = write_site(folder, size), {}
+        for command in ("alerts", "forecast"):
+            for label, released in ((command, False), (f"0.2.0 {command}", True)):
+                rivals[label] = (
+                    released,
+                    command,
+                    "--site",
+                    site,
+                    "--out",
+                    folder / f"{label}{size}",
+                )
+        page = folder / f"forecast{size}" / "report.html"
+        rows[size] = {**race(rivals, rounds=1)["s"], "page, MB": page.stat().st_size / 1e6}
+    return pd.DataFrame(rows).T.rename_axis("stations")
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        sizes = [int(n) for n in sys.argv[1:]] or [8, 42, 400]
-        results = {n: measure(Path(folder), n, with_release=n < 100) for n in sizes}
-    table = pd.DataFrame(results).T.rename_axis("stations")
-    if "0.1.0 forecast" in table:
-        for name in ("alerts", "forecast"):
-            table[f"0.1.0 / {name}"] = table["0.1.0 forecast"] / table[name]
-    print(table.round(2).to_string())
+    name, *arguments = sys.argv[1:] or ["alerts"]
+    with TemporaryDirectory() as temporary:
+        measure = {"alerts": alerts, "journal": journal, "forecast": forecast}[name]
+        print(measure(Path(temporary), *arguments).round(2).to_string())

@@ -1,4 +1,4 @@
-"""Run code against the 0.1.0 release, taken from git, to compare with it in one run."""
+"""Run code against the 0.2.0 release, taken from git, to compare with it in one run."""
 
 import io
 import os
@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import gettempdir
 
-RELEASE = "70c0d55"
+RELEASE = "379bc62"
 ROOT = Path(__file__).parents[1]
 
 

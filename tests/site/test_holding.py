@@ -155,7 +155,7 @@ def test_a_run_for_a_mistyped_future_does_not_block_the_next(alerts, clock):
 def test_as_of_hides_later_faults(run):
     table = record(QUIET).astype(object)
     table.iloc[50], table.iloc[55:] = "ERR", 900.0
-    table.to_csv("a.csv")
+    table.assign(battery_v=12.5).to_csv("a.csv")
     code, printed = run("forecast", "a.csv", "--out", "out", "--as-of", table.index[45].date())
     page = Path("out/report.html").read_text("utf-8")
     assert (code, "ERR" in printed + page, "No faults were found" in page) == (0, False, True)

@@ -1,5 +1,6 @@
 """The `slopecast` command."""
 
+import gc
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any
 
 from slopecast.cli._arguments import build_parser
 from slopecast.cli._console import INTERRUPTED, MISTAKE, complain, keep_printing, show_if_unexpected
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
@@ -48,6 +51,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         The exit status: 0 if all went well, 2 after a mistake or a problem, and 3 if the level of
         `--fail-on` was reached. Of several sites, the highest.
     """
+    if arguments is None:
+        # In a process of our own. At Python's usual pace, searching the libraries' objects for
+        # garbage as they load takes a tenth of a short run.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     keep_printing()
     given = vars(build_parser().parse_args(arguments))
     command = given.pop("command").replace("-", "_")

@@ -115,6 +115,9 @@ class Memory(Mapping[str, Mapping[str, Any]]):
         return Memory(pd.concat([self.without(taken.index).table, taken]))
 
 
+NOBODY = Memory.of(None)
+
+
 def changes_between(before: Memory, after: Memory) -> pd.DataFrame:
     """List the stations whose level or health differs. One that is no longer expected is retired.
 

@@ -18,7 +18,7 @@ from slopecast.monitor._journal import (
     Told,
     open_journal,
 )
-from slopecast.monitor._memory import CHANGE_COLUMNS, Memory
+from slopecast.monitor._memory import CHANGE_COLUMNS, NOBODY, Memory
 from slopecast.monitor._status import (
     DAMAGE,
     STATUS_FILE,
@@ -66,8 +66,8 @@ class Past:
     """
 
     owner: Owner | None = None
-    memory: Memory = field(default_factory=lambda: Memory.of(None))
-    entered: Memory = field(default_factory=lambda: Memory.of(None))
+    memory: Memory = field(default_factory=lambda: NOBODY)
+    entered: Memory = field(default_factory=lambda: NOBODY)
     last_run: int = 0
     newest: float | None = None
     last_success: str | None = None
@@ -92,7 +92,7 @@ class Past:
             return self.memory
         if not set(owner.reads.splitlines()) & set(claimant.reads.splitlines()):
             return self.memory.raised
-        return self.memory if owner.selection == claimant.selection else Memory.of(None)
+        return self.memory if owner.selection == claimant.selection else NOBODY
 
 
 def _from_journal(folder: Path, destinations: list[str]) -> Past:

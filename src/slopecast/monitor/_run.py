@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from slopecast.monitor._delivery import Destination, News, inform
 from slopecast.monitor._history import Retrospect, Series, as_issued, kept_stations, with_outcomes
 from slopecast.monitor._journal import Owner
-from slopecast.monitor._memory import Memory
+from slopecast.monitor._memory import NOBODY, Memory
 from slopecast.monitor._outputs import FORECASTS, PAGE, TABLES, Outputs, sealed
 from slopecast.monitor._past import Past, recall, stamp
 from slopecast.monitor._scribe import Scribe
@@ -175,7 +175,7 @@ class _Run:
             self.moment = job.moment
             forgotten = self.past.memory.without(expected.table.index).without(job.names)
             memory = self.past.memory.without(forgotten.table.index)
-            standing = job.assess(Memory.of(None) if self.is_superseded else memory)
+            standing = job.assess(NOBODY if self.is_superseded else memory)
         except Exception as error:
             self.error = error
             self.problems.append(describe(error))
@@ -183,7 +183,7 @@ class _Run:
             if self.past.status and not columns:
                 columns = self.past.status.fields
             as_of = pd.Timestamp(stamp(self.now))
-            memory = Memory.of(None) if self.is_superseded else self.past.memory
+            memory = NOBODY if self.is_superseded else self.past.memory
             return Standing.after_failure(describe(error), as_of, memory, columns)
         self.job = job
         return standing.in_doubt() if self.past.doubts else standing

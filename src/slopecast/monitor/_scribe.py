@@ -21,6 +21,7 @@ from slopecast.monitor._journal import (
     open_journal,
 )
 from slopecast.monitor._memory import (
+    NOBODY,
     Memory,
     changes_between,
     is_calm,
@@ -126,7 +127,7 @@ class Scribe:
                 journal.tell(told)
 
         def enter_afresh(journal: Journal) -> None:
-            journal.enter(entry, settings, _changes(Memory.of(None), memory, standing))
+            journal.enter(entry, settings, _changes(NOBODY, memory, standing))
             journal.keep(owner, memory)
 
         self._enter_afresh, self.is_writing = enter_afresh, True

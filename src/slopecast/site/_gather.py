@@ -56,6 +56,11 @@ def _as_numbers(table: pd.DataFrame, complaints: Complaints) -> pd.DataFrame:
             except ValueError as error:
                 complaints[name].append(f"{error} Until then, such cells count as gaps.")
                 table[name] = pd.to_numeric(table[name], errors="coerce")
+            else:
+                # Any text that the reader spoke of came after the present.
+                said = table.attrs.get("text", {}).get(name)
+                kept = [one for one in table.attrs["changes"] if not said or said not in one]
+                table.attrs["changes"] = kept
     return table
 
 
