@@ -12,7 +12,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, settings, strategies as st
+from hypothesis import HealthCheck, Phase, settings, strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
@@ -276,6 +276,8 @@ def test_the_journals_rules_hold(as_text, tmp_path, clock, inbox, monkeypatch):
             stateful_step_count=12,
             derandomize=True,
             database=None,
+            # Each step is a whole run, so shrinking a failure would take far too long.
+            phases=[Phase.generate],
             deadline=None,
             suppress_health_check=list(HealthCheck),
         ),

@@ -1,5 +1,6 @@
 """The `slopecast` command."""
 
+import atexit
 import gc
 import warnings
 from collections.abc import Sequence
@@ -52,9 +53,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         `--fail-on` was reached. Of several sites, the highest.
     """
     if arguments is None:
-        # In a process of our own. At Python's usual pace, searching the libraries' objects for
-        # garbage as they load takes a tenth of a short run.
+        # In a process of our own. Searching the libraries' objects for garbage, as they load and
+        # again at the exit, takes a quarter of a short run.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     keep_printing()
     given = vars(build_parser().parse_args(arguments))
     command = given.pop("command").replace("-", "_")
