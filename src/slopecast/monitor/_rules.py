@@ -19,7 +19,7 @@ class Rules(Mapping[str, Any]):
     unit, offsets, rules, limits, station_limits, acknowledged, exceedance, probability_limits
         As in `assess_alerts`.
     min_stations, persistence, stale_after, as_of
-        The same.
+        As in `assess_alerts` too.
     clock : Timestamp, optional
         The true present, if `as_of` is later because some logger's clock runs ahead. That makes
         no other station late.
