@@ -26,10 +26,10 @@ def make_recommended_pipeline(
 ) -> Pipeline:
     """Return the method's six steps, set up to forecast as well as they can.
 
-    Gray grades select the triggers. VMD splits each window, and an LSTM forecasts each component
-    from its newest lags. The LSTMs start from weights pretrained on simulated slopes, and are
-    tuned together on the error of their sum. Sparrows try other lags, modes, bandwidths and
-    learning rates, and leave the defaults only for a gain in every period that they test.
+    Gray grades drop the least promising triggers. VMD splits each window, and an LSTM forecasts
+    each component from its newest lags. The LSTMs start from weights pretrained on simulated
+    slopes, and are tuned together on the error of their sum. Sparrows try other lags, modes,
+    bandwidths and learning rates, and leave the defaults only for a gain in every period tested.
 
     It takes any step, triggers and `known_ahead`, and a history of 2 or more. Give it over a year
     of weekly or monthly readings, and 64 or so of daily ones.
@@ -74,10 +74,11 @@ def make_recommended_pipeline(
     search = SSASearchCV(
         Pipeline(steps),
         {
-            "vmd__n_modes": (3, 7),
-            "vmd__alpha": (100.0, 10_000.0),
-            "lags__n_lags": [16, 32, 64, 128],
-            "sum__estimator__learning_rate": (1e-5, 1e-3),
+            # So few candidates are best spent on large changes, beside each default.
+            "vmd__n_modes": [3, 5],
+            "vmd__alpha": [500.0, 2000.0],
+            "lags__n_lags": [32, 128],
+            "sum__estimator__learning_rate": ["auto", 6e-4],
         },
         n_sparrows=n_sparrows,
         n_generations=n_generations,
@@ -87,7 +88,9 @@ def make_recommended_pipeline(
         n_jobs=n_jobs,
         random_state=random_state,
     )
-    return Pipeline([("select", GrayRelationalSelector()), ("search", search)])
+    # The networks weigh each trigger themselves: losing a real one costs more than keeping noise.
+    select = GrayRelationalSelector(confidence=0.2)
+    return Pipeline([("select", select), ("search", search)])
 
 
 def make_vmd_pipeline(

@@ -29,6 +29,11 @@ def test_default_finds_a_lagged_inverse_driver_and_rejects_noise():
     assert pd.concat(fitted).drop("drawdown")["selected"].mean() < 0.12
 
 
+def test_confidence_is_the_share_of_noise_that_is_dropped():
+    selector = GrayRelationalSelector(confidence=0.3).fit(*driven_record(0, 100))
+    assert selector.grades_.drop("drawdown")["selected"].mean() == pytest.approx(0.7, abs=0.12)
+
+
 def test_row_order_does_not_matter():
     X, y = driven_record(0, 3)
     order = np.random.default_rng(0).permutation(len(X))

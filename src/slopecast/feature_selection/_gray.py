@@ -13,7 +13,7 @@ class GrayRelationalSelector(TriggerSelector):
     Parameters
     ----------
     threshold : "auto" or float, default="auto"
-        "auto" grades each channel at its best lag and sign, and keeps it if it beats 95% of
+        "auto" grades each channel at its best lag and sign, and keeps it if it beats most
         time-shifted copies of itself. A number is the published rule: keep a channel whose
         newest value grades at least that. At 0.7 it passes most noise and misses inverse drivers.
     rho : float, default=0.5
@@ -21,6 +21,9 @@ class GrayRelationalSelector(TriggerSelector):
     n_lags : int, optional
         How many of the newest lags "auto" tries. By default the window's, but no more than a
         tenth of the training dates, so that shifted copies do not line up with y again.
+    confidence : float, default=0.95
+        With "auto", the share of its shifted copies that a channel must beat. A short record
+        seldom proves a seasonal trigger, so lower this if the regressor can bear a useless one.
 
     Attributes
     ----------
@@ -52,14 +55,21 @@ class GrayRelationalSelector(TriggerSelector):
         "threshold": [SHARE, StrOptions({"auto"})],
         "rho": [POSITIVE],
         "n_lags": [COUNT, None],
+        "confidence": [SHARE],
     }
 
     def __init__(
-        self, threshold: float | str = "auto", *, rho: float = 0.5, n_lags: int | None = None
+        self,
+        threshold: float | str = "auto",
+        *,
+        rho: float = 0.5,
+        n_lags: int | None = None,
+        confidence: float = 0.95,
     ) -> None:
         self.threshold = threshold
         self.rho = rho
         self.n_lags = n_lags
+        self.confidence = confidence
 
     def _lags_to_try(self, n_dates: int) -> int:
         return super()._lags_to_try(n_dates) if self.threshold == "auto" else 1

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from slopecast._utils import (
     COUNT,
     NON_NEGATIVE,
+    SHARE,
     Floats,
     Integers,
     StrOptions,
@@ -24,8 +25,7 @@ from slopecast.windows import ColumnSubset, Origins
 
 _ROWS_PER_LAG = 10
 _FEWEST_ROWS = 5
-# The share of its shifted copies that a channel must beat, by more than rounding.
-_CONFIDENCE = 0.95
+# A channel must beat its shifted copies by more than this.
 _ROUNDING = 1e-9
 # So many values stay in the processor's cache, which keeps the cost of a long record linear.
 _BLOCK_VALUES = 32_768
@@ -83,6 +83,9 @@ class TriggerSelector(ColumnSubset):
         How many of the newest lags to try. With "auto", by default the window's, but no more
         than a tenth of the training dates, so that shifted copies do not line up with y again.
         With a number, by default only the newest.
+    confidence : float, default=0.95
+        With "auto", the share of its shifted copies that a channel must beat. A short record
+        seldom proves a seasonal trigger, so lower this if the regressor can bear a useless one.
 
     Attributes
     ----------
@@ -121,6 +124,7 @@ class TriggerSelector(ColumnSubset):
         "score_func": [StrOptions(set(SCORES)), callable],
         "threshold": [NON_NEGATIVE, StrOptions({"auto"})],
         "n_lags": [COUNT, None],
+        "confidence": [SHARE],
     }
 
     def __init__(
@@ -129,10 +133,12 @@ class TriggerSelector(ColumnSubset):
         *,
         threshold: float | str = "auto",
         n_lags: int | None = None,
+        confidence: float = 0.95,
     ) -> None:
         self.score_func = score_func
         self.threshold = threshold
         self.n_lags = n_lags
+        self.confidence = confidence
 
     def _grade(self, candidates: Floats, references: Floats) -> tuple[Floats, Floats]:
         """Return the grades as (reference, candidate), and the signs for the first reference."""
@@ -176,7 +182,7 @@ class TriggerSelector(ColumnSubset):
         if self.threshold != "auto":
             return [grade, lags[best], signs[best], self.threshold, grade >= self.threshold]
         # Each shifted copy also gets its best lag, so that trying many lags earns nothing.
-        cut = np.quantile(grades[1:].max(axis=1), _CONFIDENCE, method="higher")
+        cut = np.quantile(grades[1:].max(axis=1), self.confidence, method="higher")
         return [grade, lags[best], signs[best], cut, grade > cut + _ROUNDING]
 
     def _judge(

@@ -47,6 +47,8 @@ _AUTO = StrOptions({"auto"})
 _STANDARD_EPOCHS = 100
 # In each row's own unit a network starts from a sound forecast, which long training only overfits.
 _BATCHES_PER_ROOT_OF_ROWS = 1.0
+# Pretrained weights know more than a short record can teach them.
+_ROWS_PER_TUNING_BATCH = 40
 
 
 class _Defaults(NamedTuple):
@@ -163,8 +165,10 @@ class NetworkRegressor(WindowRegressor):
             return self.max_epochs
         if self.scaling_ == "standard" or self.early_stopping:
             return _STANDARD_EPOCHS
-        batches_per_epoch = ceil(n_rows / (self.batch_size or n_rows))
-        return ceil(_BATCHES_PER_ROOT_OF_ROWS * sqrt(n_rows) / batches_per_epoch)
+        n_batches = _BATCHES_PER_ROOT_OF_ROWS * sqrt(n_rows)
+        if self._pretrained_weights():
+            n_batches = min(n_batches, n_rows / _ROWS_PER_TUNING_BATCH)
+        return ceil(n_batches / ceil(n_rows / (self.batch_size or n_rows)))
 
     def _hold_out(self, X: Any, weights: Floats) -> tuple[Integers, Integers | None]:
         """Return the rows to train on and, if any are needed, the newest to validate on."""

@@ -68,7 +68,7 @@ class LSTMRegressor(_RecurrentRegressor):
     max_epochs : int or "auto", default="auto"
         Passes over the training rows; 0 keeps the starting weights. "auto" is 100 with "standard"
         scaling or early stopping, and otherwise makes about as many steps as the square root of
-        the number of rows.
+        the number of rows; from pretrained weights, at most one for every 40 rows.
     learning_rate : float or "auto", default="auto"
         Adam's step size. "auto" is 0.005 with "standard" scaling, 0.001 with "row", and 0.00015
         from pretrained weights.
