@@ -28,7 +28,7 @@ def compare(units: int) -> dict[str, float]:
             torch.nn.functional.mse_loss(module(inputs), labels).backward()
             optimizer.step()
 
-    ours = LSTMRegressor(units, max_epochs=EPOCHS, batch_size=None)
+    ours = LSTMRegressor(units, scaling="standard", max_epochs=EPOCHS, batch_size=None)
     seconds = race(
         {"ours": lambda: ours.fit(X, y), "stock skorch": stock, "bare loop": bare}, rounds=9
     )

@@ -96,9 +96,8 @@ def time_network(network) -> dict[str, float]:
                 layer.__class__ = getattr(torch.nn, layer.mode)
         stock_net(module, EPOCHS, 0.005).fit(inputs, labels)
 
-    seconds = race(
-        {"ours": partial(network.set_params(max_epochs=EPOCHS).fit, X, y), "stock": stock}
-    )
+    network.set_params(scaling="standard", max_epochs=EPOCHS)
+    seconds = race({"ours": partial(network.fit, X, y), "stock": stock})
     return {
         "ours, ms an epoch": 1000 * seconds["ours"] / EPOCHS,
         "stock skorch / ours": seconds["stock"] / seconds["ours"],

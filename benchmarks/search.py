@@ -83,7 +83,7 @@ def lstm(seed: int) -> dict[str, float]:
         "max_epochs": randint(1, 201),
         "learning_rate": loguniform(0.001, 0.01),
     }
-    estimator = LSTMRegressor(random_state=seed)
+    estimator = LSTMRegressor(scaling="standard", random_state=seed)
     return best_costs(estimator, space, X, y, 3, seed, "neg_root_mean_squared_error")
 
 

@@ -28,7 +28,7 @@ DAILY = {
     "Qili": ("qili_daily", 14),
 }
 RIDGE = make_pipeline(StandardScaler(), RidgeCV([1, 10, 100, 1000, 10_000]))
-LSTM = sc.LSTMRegressor(16, max_epochs=50, random_state=0)
+LSTM = sc.LSTMRegressor(16, scaling="standard", max_epochs=50, random_state=0)
 WHOLE_WINDOW = {"ridge": RIDGE, "LSTM": LSTM}
 FOUR_LAGS = {name: make_pipeline(sc.LaggedWindow(4), model) for name, model in WHOLE_WINDOW.items()}
 DEFAULT = {"default": sc.SlopeForecaster(TARGET, horizon=1)}
