@@ -152,6 +152,26 @@ def test_a_run_for_a_mistyped_future_does_not_block_the_next(alerts, clock):
     assert levels() == {"fast": "alarm", "still": "normal"}
 
 
+def test_a_run_on_a_clock_that_was_years_ahead_can_be_got_over(alerts, clock):
+    now = clock.time
+    clock.wait("3650D")
+    write_stations(fast=record(SURGE, clock.time), still=record(QUIET, clock.time))
+    alerts()
+    clock.time = now
+    write_stations(fast=record(QUIET), still=record(QUIET))
+    assert alerts("--as-of", now.isoformat(), "--acknowledged", "2026-02-01")[0] == 3
+    assert pd.Timestamp(status()["as_of"]) == now
+    assert alerts("--acknowledged", now.isoformat())[0] == 0
+
+
+@pytest.mark.parametrize(("day", "level"), [("2026-03-01", "normal"), ("2026-03-02", "alarm")])
+def test_without_a_site_file_an_acknowledgement_may_follow_the_readings(run, clock, day, level):
+    for table in (record(SURGE), record(SURGE)[:-6]):
+        table.to_csv("a.csv")
+        run("alerts", "a.csv", "--limit", "alarm=9", "--out", "out", "--acknowledged", day)
+    assert status()["level"] == level
+
+
 def test_as_of_hides_later_faults(run):
     table = record(QUIET).astype(object)
     table.iloc[50], table.iloc[55:] = "ERR", 900.0
@@ -196,10 +216,27 @@ def write_points(moved, kept):
     )
 
 
-def test_points_hold_their_level_and_place_when_they_leave_the_file(run, clock, inbox):
+def scene_with_a_slide():
     moved = np.random.default_rng(0).normal(0, 1, (100, 40)).round(1)
     is_fast = np.isin(np.arange(100), [0, 1, 10, 11])
     moved[is_fast] += 6 * 12 * np.arange(40)
+    return moved, is_fast
+
+
+@pytest.mark.parametrize("lost", [["journal.sqlite"], ["journal.sqlite", "status.json"]])
+def test_an_old_retirement_takes_no_point_that_only_the_outputs_remember(run, clock, lost):
+    moved, is_fast = scene_with_a_slide()
+    write_site('unit = "mm"\nretired = [2025-01-01]')
+    write_points(moved, slice(None))
+    run("alerts", "site.toml")
+    for name in lost:
+        Path("out", name).write_bytes(b"")
+    write_points(moved, ~is_fast)
+    assert (run("alerts", "site.toml")[0], levels()["11"]) == (3, "warning")
+
+
+def test_points_hold_their_level_and_place_when_they_leave_the_file(run, clock, inbox):
+    moved, is_fast = scene_with_a_slide()
     write_site('unit = "mm"')
     for kept in (slice(None), ~is_fast):
         write_points(moved, kept)

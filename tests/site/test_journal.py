@@ -71,9 +71,28 @@ def test_a_run_that_finds_no_sound_journal_is_not_calm(run, clock, inbox, damage
     assert (run("alerts", "site.toml")[0], status()["level"]) == (0, "normal")
 
 
-def test_with_both_lost_the_doubt_lasts_until_someone_has_looked(alerts):
-    overwrite(JOURNAL, 0)
-    Path("out/status.json").unlink()
+BOTH_SPOILT = pytest.mark.parametrize(
+    ("journal", "stored_status"), [(b"x" * 999, None), (b"", b""), (None, b"{")]
+)
+
+
+def spoil(journal, stored_status):
+    for path, content in ((JOURNAL, journal), (Path("out/status.json"), stored_status)):
+        path.unlink() if content is None else path.write_bytes(content)
+
+
+@BOTH_SPOILT
+def test_with_both_spoilt_the_table_keeps_the_levels(alerts, journal, stored_status):
+    spoil(journal, stored_status)
+    assert ["from stations.csv" in alerts()[1] for _ in range(2)] == [True, False]
+    assert levels() == {"fast": "alarm", "still": "normal"}
+
+
+@BOTH_SPOILT
+def test_with_all_lost_the_doubt_lasts_until_someone_has_looked(alerts, journal, stored_status):
+    spoil(journal, stored_status)
+    table = Path("out/stations.csv")
+    table.write_bytes(table.read_bytes().partition(b"fast,alarm")[0] + b"fast,al")
     for _ in range(2):
         assert (alerts()[0], status()["level"]) == (2, "no_data")
     [lost] = Path("out").glob("lost-journal-*")
@@ -93,11 +112,37 @@ def test_a_journal_from_a_backup_catches_up_with_the_status(run, clock):
     assert run("alerts", "site.toml")[0] == 3
 
 
-def test_a_journal_of_a_later_format_is_left_alone(alerts):
-    with closing(sqlite3.connect(JOURNAL)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+def execute(statement):
+    with closing(sqlite3.connect(JOURNAL)) as connection, connection:
+        connection.execute(statement)
+
+
+def test_a_journal_of_a_later_format_is_left_alone_and_the_status_goes_on(alerts):
+    execute("PRAGMA user_version = 2")
+    before = JOURNAL.read_bytes()
+    write_stations(still=record(SURGE))
+    assert ("Upgrade slopecast" in alerts()[1], JOURNAL.read_bytes()) == (True, before)
+    assert levels() == {"fast": "alarm", "still": "alarm"}
+
+
+def test_a_status_of_a_later_format_leaves_the_whole_folder_alone(alerts):
+    Path("out/status.json").write_text('{"format": 2}')
     before = contents()
     assert ("Upgrade slopecast" in alerts()[1], contents()) == (True, before)
+
+
+def test_a_journal_that_opens_but_holds_nonsense_is_set_aside_without_its_backup(alerts):
+    backup = Path(shutil.copy(JOURNAL, "out/journal.sqlite.bak"))
+    execute("UPDATE runs SET ran_at = 'then'")
+    assert (alerts()[0], levels()["fast"], backup.exists()) == (3, "alarm", True)
+    assert len(list(Path("out").glob("damaged-*"))) == 1
+
+
+def test_a_broken_site_file_finds_its_live_folder_among_replays(alerts):
+    for folder in ("a", "z"):
+        alerts("--as-of", "2026-02-01", "--out", folder)
+    Path("site.toml").write_text("files = [")
+    assert (alerts()[0], bool(status()["problems"])) == (3, True)
 
 
 def test_a_second_site_cannot_take_the_folder_but_still_runs(alerts, run, inbox):
@@ -152,6 +197,20 @@ def test_a_folder_from_before_the_journal_is_taken_over(north, inbox):
     Path("out/status.json").unlink()
     assert (north("alerts")[0], len(inbox.received)) == (3, 2)
     assert read_history("out").runs["outcome"].tolist() == ["taken over", "judged", "judged"]
+
+
+def test_a_wrong_date_from_before_the_journal_holds_no_later_level_for_ever(north, clock):
+    shutil.copytree(STORED / "before_the_journal", "out")
+    stored = json.loads(Path("out/status.json").read_text())
+    stored["stations"][-1]["newest_reading"] = "2062-03-01T00:00:00"
+    Path("out/status.json").write_text(json.dumps(stored))
+    whole, found = record([*SURGE, (30, 0.1)], TODAY + pd.Timedelta("30D")), []
+    for _ in range(2):
+        write_stations(G06=whole[: clock.time])
+        north("alerts")
+        found.append(levels()["G06"])
+        clock.wait("30D")
+    assert found == ["alarm", "normal"]
 
 
 def test_a_folder_from_before_the_journal_is_not_another_sites(north, run):

@@ -6,6 +6,7 @@ import sqlite3
 from email import policy
 from pathlib import Path
 
+import apprise
 import filelock
 import pytest
 from aiosmtpd.controller import Controller
@@ -152,6 +153,9 @@ def test_a_folder_that_cannot_be_locked_still_sends_it_once(alerts, inbox, monke
         ("notify", "notfy"),
         ("10 mm/day", "10 mm/dya"),
         ("files", "\udcff"),
+        ("data/", "~nobody_at_all/"),
+        ("rules", 'stale_after = "soon"\nrules'),
+        ("alarm =", "quantity = []\nalarm ="),
     ],
 )
 def test_a_typo_in_the_site_file_is_told_once(alerts, inbox, monkeypatch, right, wrong):
@@ -161,9 +165,25 @@ def test_a_typo_in_the_site_file_is_told_once(alerts, inbox, monkeypatch, right,
     succeeded = status()["last_success"]
     spoilt = Path("site.toml").read_text().replace(right, wrong)
     Path("site.toml").write_bytes(spoilt.encode(errors="surrogateescape"))
-    assert [alerts()[0] for _ in range(2)] == [2, 2]
+    codes, printed = zip(alerts(), alerts(), strict=True)
+    assert (codes, "Traceback" in printed[0]) == ((2, 2), False)
     assert (status()["level"], status()["last_success"]) == ("no_data", succeeded)
     assert inbox.titles == ["site: run failed"]
+
+
+def test_an_error_in_one_service_stops_no_other_and_shows_no_secret(alerts, inbox, monkeypatch):
+    add = apprise.Apprise.add
+
+    def fragile(sender, url):
+        if url.endswith("/broken"):
+            raise RuntimeError(url)
+        return add(sender, url)
+
+    monkeypatch.setattr(apprise.Apprise, "add", fragile)
+    monkeypatch.setenv("SLOPECAST_NOTIFY", f"{inbox.url}/broken {inbox.url}/duty")
+    code, printed = alerts(SURGE)
+    assert (code, inbox.titles, "hunter2" in printed) == (3, ["site: alarm"], False)
+    assert "may not have arrived" in printed
 
 
 def test_a_failed_run_keeps_and_names_an_alarm(alerts, inbox):

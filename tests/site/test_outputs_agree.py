@@ -66,6 +66,13 @@ def test_a_rise_replaces_the_page_and_the_next_report_tells_of_it(on):
     assert not Path("out/outdated").exists()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+def test_whoever_can_read_the_page_can_follow_its_link_to_the_outdated_one(on):
+    Path("out").chmod(0o770)
+    on(TODAY, "alerts")
+    assert stat.S_IMODE(Path("out/outdated").stat().st_mode) == 0o770
+
+
 def test_a_failed_run_leaves_nothing_calm(on, run):
     columns, succeeded = list(pd.read_csv("out/stations.csv")), status()["ran_at"]
     Path("data/all.csv").write_text("station,date,crack_mm\n")

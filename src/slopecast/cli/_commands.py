@@ -64,7 +64,7 @@ def _run_as_given(given: Given, with_forecast: bool) -> int:
     """Run a site. A mistake in its site file is a failed run, since nobody may be watching."""
     try:
         settings = _settings(given)
-    except (ValueError, OSError) as mistake:
+    except Exception as mistake:
         if "site" not in given:
             raise
         # A mistake on the command line is raised again here.

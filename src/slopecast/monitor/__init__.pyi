@@ -25,7 +25,12 @@ from ._journal import Owner as Owner
 from ._memory import Memory as Memory, read_stored_times as read_stored_times
 from ._past import find_folder as find_folder, last_settings as last_settings
 from ._points import assess_points as assess_points, region_tables as region_tables
-from ._rules import Rules as Rules, for_stations as for_stations, own_option as own_option
+from ._rules import (
+    MOST_AHEAD as MOST_AHEAD,
+    Rules as Rules,
+    for_stations as for_stations,
+    own_option as own_option,
+)
 from ._run import Moment as Moment, Order as Order, Result as Result, run as run
 from ._standing import Standing as Standing, table_files as table_files
 from ._stations import (

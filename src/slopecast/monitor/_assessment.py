@@ -130,7 +130,7 @@ def _alerts(site: Monitoring, target: Any, columns: list[Any], rules: Rules) -> 
     """Judge a station whose clock runs ahead at its newest reading, and the others at ours."""
     keys = {"time": site.frame.index.name, "station": site.station}
     alerts = assess_alerts(site.frame, target, **keys, **rules)
-    if rules.clock is None or rules.clock >= rules.as_of:
+    if rules.clock is None or rules.as_of is None or rules.clock >= rules.as_of:
         return alerts
     newest = {name: own.index[-1] for name, own in _readings(site, columns).items() if len(own)}
     ahead = {name: time for name, time in newest.items() if time > rules.clock}

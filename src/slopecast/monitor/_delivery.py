@@ -11,7 +11,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -77,7 +77,9 @@ def deliver(destination: Destination, message: Message) -> str:
         apprise = require("apprise", "Sending messages")
     except ModuleNotFoundError as error:
         return str(error)
-    with _without_logs():
+    arrived = False
+    # One service's error must stop no other, and its words may hold the URL.
+    with _without_logs(), suppress(Exception):
         sender = apprise.Apprise()
         if not sender.add(destination.url):
             return "it is not a URL that Apprise knows."

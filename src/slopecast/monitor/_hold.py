@@ -23,7 +23,7 @@ import pandas as pd
 from slopecast._utils import Floats
 from slopecast.alerts import LEVELS, Level
 from slopecast.monitor._memory import LEVEL_TYPE, PLACE, TIMES, Memory, read_stored_times
-from slopecast.monitor._rules import Rules, own_option
+from slopecast.monitor._rules import MOST_AHEAD, Rules, own_option
 from slopecast.records import Clock, listed_times, show_time
 
 # The pace at which the alerts lower a level, so that losing a file never lowers one sooner.
@@ -55,7 +55,8 @@ class Files:
 
     @cached_property
     def _present(self) -> float:
-        return float(self.clock.numbers([self.as_of])[0])
+        times = (time for time in (self.as_of, self.rules.clock) if time is not None)
+        return max(float(self.clock.numbers([time])[0]) for time in times)
 
     @cached_property
     def _scene_checksum(self) -> int:
@@ -69,6 +70,10 @@ class Files:
 
     def is_acknowledged(self, name: Any, shown: float) -> bool:
         """Say whether a level was let go. Later readings that show it overrule that."""
+        if self.rules.clock is not None:
+            # A level from a date that has not come can only be answered now.
+            leeway = self.clock.duration(MOST_AHEAD)
+            shown = self._present - leeway if shown > self._present + leeway else shown
         times = listed_times(own_option(self.rules.acknowledged, name, True))
         signed = (self.clock.numbers([time], "acknowledged")[0] for time in times)
         return any(time <= self._present and not time < shown for time in signed)

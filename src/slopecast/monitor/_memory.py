@@ -107,6 +107,14 @@ class Memory(Mapping[str, Mapping[str, Any]]):
         """Return the others."""
         return Memory(self.table[~self.table.index.isin(names)])
 
+    def without_readings_after(self, time: str) -> "Memory":
+        """Forget a newest reading with a wrong date, or no later one would ever count as newer."""
+        newest = self.table["newest_reading"]
+        wrong = [one for one in newest.unique() if isinstance(one, str) and one > time]
+        # For a raised level it may be the clock that is wrong, so someone must acknowledge it.
+        is_wrong = newest.isin(wrong) & (self.table["level"] <= Level.NORMAL)
+        return Memory(self.table.assign(newest_reading=newest.mask(is_wrong, None)))
+
     def with_higher(self, other: "Memory") -> "Memory":
         """Add the other's new stations, and take over each raised level that is no lower."""
         own = self.table["level"].reindex(other.table.index)

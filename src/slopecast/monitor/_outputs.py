@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from slopecast.monitor._status import MESSAGES_FILE
-from slopecast.monitor._writing import when_free, write_files
+from slopecast.monitor._writing import make_shared_folder, when_free, write_files
 
 PAGE, OUTDATED = "report.html", "outdated"
 TABLES = ("stations.csv", "stations.geojson", "alerts.csv", "areas.csv")
@@ -82,7 +82,7 @@ class Outputs:
             when_free(path.unlink)
             return
         try:
-            (self.folder / OUTDATED).mkdir(exist_ok=True)
+            make_shared_folder(self.folder / OUTDATED)
             when_free(partial(path.replace, self.folder / OUTDATED / name))
         except OSError:
             # On a full disk there may be no room even for a folder.

@@ -1,5 +1,6 @@
 """What a folder knows before a run, and whether it is this site's. Nothing is written here."""
 
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,21 +20,26 @@ from slopecast.monitor._journal import (
     open_journal,
 )
 from slopecast.monitor._memory import CHANGE_COLUMNS, NOBODY, Memory
+from slopecast.monitor._rules import MOST_AHEAD
 from slopecast.monitor._status import (
     DAMAGE,
+    MESSAGES_FILE,
+    STATIONS_FILE,
     STATUS_FILE,
     NewerFormatError,
     Outbox,
     StoredStatus,
     read_outbox,
     read_status,
+    status_from_table,
 )
 
-# A damaged journal is kept under a name that starts so; the second if no status could stand in.
+# A damaged journal is kept under a name that starts so; the second if nothing could stand in.
 DAMAGED, LOST = "damaged-journal", "lost-journal"
 # Without a title, a status is headed by the names of its files.
 _FILE_NAME = re.compile(r"\.[\w*]+$|\*")
 _UNREADABLE = (OSError, ValueError, NewerFormatError)
+_SIGNS_OF_A_RUN = (JOURNAL_FILE, STATUS_FILE, MESSAGES_FILE)
 
 
 def stamp(seconds: float) -> str:
@@ -62,7 +68,8 @@ class Past:
     doubts : tuple of str
         Why some of the past may be missing. The site is then not `normal`.
     is_foreign : bool
-        Whether the folder is another site's or a later version's, and must be left alone.
+        Whether the folder is another site's, or its status a later version's, and must be left
+        alone.
     """
 
     owner: Owner | None = None
@@ -117,13 +124,16 @@ def _from_journal(folder: Path, destinations: list[str]) -> Past:
             )
     except DamagedJournalError as error:
         return Past(is_damaged=True, doubts=(str(error),))
-    except OSError as error:
+    except DAMAGE as error:
+        return Past(is_damaged=True, doubts=(f"{JOURNAL_FILE} is damaged: {error}.",))
+    except (OSError, NewerFormatError) as error:
         return Past(doubts=(f"{error} The levels of earlier runs come from {STATUS_FILE}.",))
 
 
 def _seconds(as_of: object) -> float | None:
     if isinstance(as_of, str):
-        return datetime.fromisoformat(as_of).timestamp()
+        with suppress(ValueError):
+            return datetime.fromisoformat(as_of).timestamp()
     return as_of if isinstance(as_of, int | float) else None
 
 
@@ -134,7 +144,7 @@ def _with_status(past: Past, status: StoredStatus, now: float) -> Past:
     doubts, newest = past.doubts, _seconds(status.as_of)
     if status.run is not None and not past.last_run and not doubts:
         doubts = (f"{JOURNAL_FILE} is missing or empty, so it begins again from {STATUS_FILE}.",)
-    title = None if _FILE_NAME.search(status.title) else status.title
+    title = None if _FILE_NAME.search(status.title) else status.title or None
     return replace(
         past,
         owner=past.owner or Owner(None, None, title),
@@ -170,51 +180,66 @@ def _refusal(folder: Path, owner: Owner, claimant: Owner) -> str:
     )
 
 
-def _loss(folder: Path, past: Past, is_status_damaged: bool) -> Past:
-    """Add the doubts of a past that could not be recovered. A lost journal's last until it goes."""
-    doubts = list(past.doubts)
+def _without_journal(folder: Path, past: Past, now: float) -> Past:
+    """Save what can be saved when neither the journal nor the status can be read."""
+    lead = f"Neither {JOURNAL_FILE} nor {STATUS_FILE} can be read"
+    with suppress(OSError, *DAMAGE):
+        past = _with_status(past, status_from_table(folder), now)
+        return replace(past, doubts=(f"{lead}, so the earlier levels come from {STATIONS_FILE}.",))
+    # A first run that was killed may have left an empty journal, and there was nothing to lose.
+    if past.is_damaged or (not past.doubts and (folder / STATUS_FILE).exists()):
+        return replace(past, is_damaged=True, doubts=(f"{lead}.",))
+    return past
+
+
+def _from_every_source(folder: Path, destinations: list[str], now: float) -> Past:
+    past = _from_journal(folder, destinations)
+    with suppress(OSError, *DAMAGE):
+        if status := read_status(folder, past.last_run):
+            past = _with_status(past, status, now)
     if past.is_damaged and past.status:
-        doubts.append(f"It is set aside, and begins again from {STATUS_FILE}.")
-    elif past.is_damaged or any(folder.glob(f"{LOST}-*")):
-        doubts.append(
-            "The levels of earlier runs are lost with the journal. Make sure that every station is "
-            f"in the files and that none was raised, then delete {LOST}-* from {folder}."
-        )
-    elif is_status_damaged and not past.last_run:
-        doubts.append(f"{STATUS_FILE} is damaged, so the levels of earlier runs are not known.")
-    return replace(past, doubts=(" ".join(doubts),) if doubts else ())
+        doubt = f"{past.doubts[0]} It is set aside, and begins again from {STATUS_FILE}."
+        past = replace(past, doubts=(doubt,))
+    has_run = any(os.path.exists(folder / name) for name in _SIGNS_OF_A_RUN)
+    if has_run and not past.last_run and not past.status:
+        past = _without_journal(folder, past, now)
+    # Without it every destination counts as new, and hears the whole state.
+    with suppress(OSError, *DAMAGE):
+        if outbox := read_outbox(folder):
+            past = _with_outbox(past, outbox, now)
+    return past
 
 
 def recall(
     folder: Path, claimant: Owner, destinations: list[str], now: float, takes_over: bool
 ) -> Past:
     """Gather what the journal, the status and the messages of an earlier version know."""
-    is_status_damaged = False
     try:
-        past = _from_journal(folder, destinations)
-        try:
-            if status := read_status(folder, past.last_run):
-                past = _with_status(past, status, now)
-        except (OSError, *DAMAGE):
-            is_status_damaged = True
-        # Without it every destination counts as new, and hears the whole state.
-        with suppress(OSError, *DAMAGE):
-            if outbox := read_outbox(folder):
-                past = _with_outbox(past, outbox, now)
+        past = _from_every_source(folder, destinations, now)
     except NewerFormatError as error:
         return Past(doubts=(str(error),), is_foreign=True)
     if past.owner and not takes_over and (refusal := _refusal(folder, past.owner, claimant)):
         return Past(doubts=(refusal,), is_foreign=True)
-    return _loss(folder, past, is_status_damaged)
+    if (past.is_damaged and not past.status) or any(folder.glob(f"{LOST}-*")):
+        loss = (
+            "The levels of earlier runs are lost with the journal. Make sure that every station is "
+            f"in the files and that none was raised, then delete {LOST}-* from {folder}."
+        )
+        past = replace(past, doubts=(*past.doubts, loss))
+    latest = stamp(now + MOST_AHEAD.total_seconds())
+    return replace(past, memory=past.memory.without_readings_after(latest))
 
 
 def find_folder(site_file: Path) -> Path | None:
     """Return the folder beside a site file, or its own, whose journal is that site's."""
+    found = {}
     for path in (site_file.with_name(JOURNAL_FILE), *site_file.parent.glob(f"*/{JOURNAL_FILE}")):
         with suppress(*_UNREADABLE), open_journal(path.parent) as journal:
-            if (site := journal.site()) and site[0].path == str(site_file.resolve()):
-                return path.parent
-    return None
+            site, last = journal.site(), journal.last()
+            if site and last and site[0].path == str(site_file.resolve()):
+                found[path.parent] = last.stands_for or 0.0
+    # The others hold replays.
+    return max(found, key=found.__getitem__, default=None)
 
 
 def last_settings(folder: Path) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+# The world's time zones span this much. A reading further ahead of the clock has a wrong date.
+MOST_AHEAD = pd.Timedelta(hours=26)
 _BY_STATION = ("offsets", "station_limits", "acknowledged")
 _OWN = ("clock", "may_rejudge")
 
@@ -21,8 +23,8 @@ class Rules(Mapping[str, Any]):
     min_stations, persistence, stale_after, as_of
         As in `assess_alerts` too.
     clock : Timestamp, optional
-        The true present, if `as_of` is later because some logger's clock runs ahead. That makes
-        no other station late.
+        The true present. If `as_of` is later, because some logger's clock runs ahead, that makes
+        no other station late. An acknowledgement counts up to the later of the two.
     may_rejudge : bool, default=False
         Whether other rules may lower an earlier run's level at once, on the very same readings.
 

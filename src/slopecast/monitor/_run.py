@@ -192,7 +192,10 @@ class _Run:
     def is_superseded(self) -> bool:
         """Whether the run is for a time before that of the folder's newest."""
         asked, newest = self.moment.seconds, self.past.newest
-        return self.moment.is_given and asked is not None and newest is not None and asked < newest
+        if not self.moment.is_given or asked is None or newest is None:
+            return False
+        # A run made while the computer's clock was ahead must not block the live ones.
+        return asked < newest and (self.moment.is_past or newest <= self.now)
 
     def heading(self, standing: Standing) -> Heading:
         last_success = self.past.last_success if standing.failure else stamp(self.now)

@@ -1,6 +1,7 @@
 """One run's dealings with the journal. If that fails, the run goes on without it, and says so."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -30,6 +31,7 @@ from slopecast.monitor._memory import (
 )
 from slopecast.monitor._past import DAMAGED, LOST, Past
 from slopecast.monitor._standing import Standing
+from slopecast.monitor._status import NewerFormatError
 from slopecast.records import Clock
 
 T = TypeVar("T")
@@ -69,9 +71,13 @@ class Scribe:
         self.is_writing = False
 
     def _set_aside(self, name: str) -> None:
+        kept = self._folder / f"{name}-{self._now:.0f}.sqlite"
+        # It marks a loss, even where there is no journal to keep.
+        kept.touch()
         # A rollback file that is left beside it would be played into the new journal.
-        for path in self._folder.glob(f"{JOURNAL_FILE}*"):
-            path.replace(path.with_name(f"{name}-{self._now:.0f}{path.suffix}"))
+        for ending in ("", "-journal"):
+            with suppress(FileNotFoundError):
+                (self._folder / f"{JOURNAL_FILE}{ending}").replace(f"{kept}{ending}")
 
     def _do(self, action: Callable[[Journal], T]) -> T | None:
         """Do one transaction. If the journal proves damaged, begin another from this run."""
@@ -86,7 +92,7 @@ class Scribe:
                 self._set_aside(DAMAGED)
                 with open_journal(self._folder, to_write=True) as journal:
                     self._enter_afresh(journal)
-        except (OSError, DamagedJournalError) as error:
+        except (OSError, DamagedJournalError, NewerFormatError) as error:
             self._troubles.append(f"{error} This run may not be remembered.")
             self.is_writing = False
         return None

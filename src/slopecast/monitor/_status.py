@@ -1,7 +1,8 @@
 """`status.json`, and the `messages.json` that came before the journal.
 
 Both are format 1: add fields, and rename none. The status is a view of the journal. It is read
-back for whatever the journal lacks, so that neither can lose a raised level alone.
+back for whatever the journal lacks, so that neither can lose a raised level alone. If both are
+gone, `stations.csv` stands in.
 """
 
 import json
@@ -17,7 +18,7 @@ from slopecast.monitor._memory import Memory, plain, plain_cells
 from slopecast.monitor._standing import Standing
 from slopecast.region import URGENCY, site_level
 
-STATUS_FILE, MESSAGES_FILE = "status.json", "messages.json"
+STATUS_FILE, MESSAGES_FILE, STATIONS_FILE = "status.json", "messages.json", "stations.csv"
 FORMAT = 1
 # The table of points has the rest.
 _OF_POINTS = ["station", "level", "previous_level", "since", "health", "velocity", "unit"]
@@ -105,6 +106,17 @@ def read_status(folder: Path, known_runs: int) -> StoredStatus | None:
     last_success = content.get("last_success", as_of if isinstance(as_of, str) else None)
     level, fields = Level(content["level"]), list(rows[0]) if rows else []
     return StoredStatus(str(content["title"]), as_of, level, run, last_success, fields, memory)
+
+
+def status_from_table(folder: Path) -> StoredStatus:
+    """Make do with `stations.csv`. A damaged one raises one of `DAMAGE`."""
+    table = pd.read_csv(folder / STATIONS_FILE, dtype=str, keep_default_na=False, na_values=[""])
+    if table.empty or table[["level", "reason"]].isna().any(axis=None):
+        raise ValueError(f"{STATIONS_FILE} is cut short.")
+    # An apostrophe keeps a spreadsheet from running a name.
+    memory = Memory.of(table.assign(station=table["station"].str.removeprefix("'")))
+    as_of, level = table["newest_reading"].dropna().max(), site_level(table["level"])
+    return StoredStatus("", plain(as_of), level, None, None, list(table), memory)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,13 @@ def share_with_folder(path: Path) -> None:
         path.chmod(stat.S_IMODE(path.parent.stat().st_mode) & _FILE_PERMISSIONS)
 
 
+def make_shared_folder(path: Path) -> None:
+    """Make a folder with the permissions of the one that it is in."""
+    path.mkdir(exist_ok=True)
+    with suppress(OSError):
+        shutil.copymode(path.parent, path)
+
+
 def when_free(action: Callable[[], object]) -> None:
     """Do something to a file, and try again for a few seconds while it is busy."""
     for pause in _PAUSES_SECONDS:
@@ -93,10 +100,8 @@ def write_files(folder: str | os.PathLike[str], contents: Mapping[str, bytes]) -
         when_free(partial(_try_opening, folder / name))
     # A folder from `tempfile` is private, and on Windows its files would stay so.
     staging = folder / f"{_STAGING}{uuid4().hex}"
-    staging.mkdir()
+    make_shared_folder(staging)
     try:
-        with suppress(OSError):
-            shutil.copymode(folder, staging)
         with FileLock(staging / _LOCK):
             for name, content in contents.items():
                 _write_to_disk(staging / name, content)

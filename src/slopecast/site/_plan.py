@@ -68,9 +68,6 @@ def make_rules(
 
     acknowledged = by_station("acknowledged", list(dict.fromkeys([*names, *earlier])))
     own = {name: table for name, table in settings.stations.items() if name in names}
-    stale_after: Any = settings.stale_after
-    if stale_after is not None and not stale_after[-1:].isalpha():
-        stale_after = float(stale_after)
     return Rules(
         offsets=by_station("offsets", names),
         acknowledged={name: list(dates) for name, dates in acknowledged.items()},
@@ -78,7 +75,7 @@ def make_rules(
         station_limits={name: table.limits for name, table in own.items() if table.limits},
         rules=settings.rules,
         min_stations=settings.min_stations,
-        stale_after=stale_after,
+        stale_after=settings.stale_after,
         as_of=now.as_of,
         clock=now.clock,
         # With no site file, someone is trying out options on a record.
@@ -112,7 +109,10 @@ def still_expected(
     memory = memory.without(retired_by_name(settings, times, now))
     for event in _retirements(settings, times, now):
         if event.station is None:
-            absent = memory.without(names).table["newest_reading"]
+            gone = memory.without(names).table
+            absent = gone["newest_reading"].where(
+                gone["newest_reading"].notna(), gone["last_shown"]
+            )
             last_read = read_stored_times(absent, Clock(times[0]), None)
             is_later = last_read > read_until(event.time, times, settings)
             memory = memory.without(absent.index[~is_later])

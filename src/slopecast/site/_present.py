@@ -9,13 +9,11 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Flags
-from slopecast.monitor import Moment
+from slopecast.monitor import MOST_AHEAD, Moment
 from slopecast.records import OUTAGE, show_time
 from slopecast.site._settings import Settings
 
 _LAST_MOMENT = pd.Timedelta(days=1) - pd.Timedelta(1, "s")
-# The world's time zones span this much. A reading further ahead of the clock has a wrong date.
-MOST_AHEAD = pd.Timedelta(hours=26)
 # A scheduler may pass its own time as `as_of`, and the run then wait for another to end.
 _STILL_PRESENT = pd.Timedelta(minutes=20)
 _RECENT_READINGS = 20
@@ -122,7 +120,7 @@ class Present:
     as_of : Timestamp, float or None
         The time up to which readings count; None for the newest, with no station late for it.
     clock : Timestamp or None
-        The time by which silence is judged, if a logger's clock runs ahead of it.
+        The true present, unless the run is for another time.
     """
 
     as_of: Any
@@ -136,7 +134,7 @@ def present(read_at: pd.Index, settings: Settings) -> Present:
     if settings.as_of is None:
         if settings.site is None or clock is None:
             stands_for = newest if clock is None else min(newest, clock)
-            return Present(None, None, Moment(in_seconds(stands_for, settings)))
+            return Present(None, clock, Moment(in_seconds(stands_for, settings)))
         return Present(max(clock, newest), clock, Moment(in_seconds(clock, settings)))
     start, end = (read(settings.as_of, read_at, settings) for read in (read_time, read_until))
     if clock is None:

@@ -162,8 +162,8 @@ class Settings:
         "when a station was given up; a date alone retires all that had left the files by then",
         (),
     )
-    stale_after: str | None = _option(
-        ALERTS, kinds.TEXT, "the silence after which a station is late, such as 36h", metavar="TIME"
+    stale_after: str | float | None = _option(
+        ALERTS, kinds.SILENCE, "the silence after which a station is late, such as 36h"
     )
     as_of: str | None = _option(
         ALERTS,

@@ -62,9 +62,9 @@ def _read_settings(content: dict[str, Any], path: Path) -> Settings:
         raise ValueError("Write each station as a table, under a heading such as [stations.G06].")
     values = {key: read_option(key, value, key) for key, value in content.items()}
     for key in ("files", "expected"):
-        values[key] = [path.parent / file.expanduser() for file in values.get(key, ())]
+        values[key] = [path.parent / file for file in values.get(key, ())]
     if "out" in values:
-        values["out"] = path.parent / values["out"].expanduser()
+        values["out"] = path.parent / values["out"]
     by_name = {name: _read_station(name, table) for name, table in stations.items()}
     return Settings(**values, stations=by_name, site=path)
 
@@ -95,5 +95,5 @@ def salvage_site_file(path: Path) -> Settings:
                 for key in (content := tomllib.loads(line)).keys() & _SALVAGED:
                     values.setdefault(key, read_option(key, content[key], key))
     if "out" in values:
-        values["out"] = path.parent / values["out"].expanduser()
+        values["out"] = path.parent / values["out"]
     return Settings(**values, site=path)

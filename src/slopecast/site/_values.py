@@ -1,5 +1,6 @@
 """The kinds of value that a setting can have, as the command line and a site file spell them."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -89,7 +90,8 @@ def _path(value: Any) -> Path:
     # Between double quotes, TOML reads the \n of C:\north as a line break.
     if any(letter in text for letter in "\b\f\n\r\t"):
         raise ValueError(f"must be written with / or in 'single quotes', not as {text!r}")
-    return Path(text)
+    # Unlike Path's own method, this leaves the name of an unknown user as it is.
+    return Path(os.path.expanduser(text))
 
 
 def _pairs(value: Any, example: str) -> dict[str, Any]:
@@ -114,6 +116,8 @@ def _limit(value: Any) -> float | str:
 
 def _limit_table(table: dict[str, Any]) -> dict[str, Any]:
     refuse_unknown(table, (*LEVEL_KEYS, "quantity", "period"), "limits")
+    if not isinstance(table.get("quantity", ""), str):
+        raise ValueError(f"must name their quantity in a word, not as {table['quantity']!r}")
     return {key: _limit(value) if key in LEVEL_KEYS else value for key, value in table.items()}
 
 
@@ -160,6 +164,18 @@ def _time(value: Any) -> str:
     return text
 
 
+def _silence(value: Any) -> str | float:
+    """Accept a length of time such as 36h, or a number, which the alerts then read."""
+    import pandas as pd
+
+    text = read_text(value)
+    if not text[-1:].isalpha():
+        return read_number(text)
+    if pd.isna(pd.to_timedelta(text, errors="coerce")):
+        raise ValueError(f'must be a time like "36h", not {value!r}')
+    return text
+
+
 def read_seconds(value: Any) -> float:
     """Accept a length of time such as 12h, or "never"."""
     import pandas as pd
@@ -188,6 +204,7 @@ _FORMAT = one_of("png", "pdf", "svg")
 TEXT = Kind(read_text)
 TIME = Kind(_time, {"metavar": "DATE"})
 SECONDS = Kind(read_seconds, {"metavar": "TIME"})
+SILENCE = Kind(_silence, {"metavar": "TIME"})
 NUMBER = Kind(read_number, {"metavar": "X"})
 NUMBERS = Kind(lambda value: [*map(read_number, _listed(value))], _MANY)
 COUNT = Kind(partial(_whole, 1), {"metavar": "N"})
