@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -20,6 +21,8 @@ class Clock:
     """Stands in for `datetime`."""
 
     time: pd.Timestamp = TODAY + pd.Timedelta("7h")
+
+    fromtimestamp = datetime.fromtimestamp
 
     def now(self):
         return self.time.to_pydatetime()

@@ -100,12 +100,13 @@ def test_a_date_alone_retires_those_that_had_left_by_then(alerts):
     assert levels() == {"fast": "alarm"}
 
 
-def test_a_vanished_station_still_agrees_with_its_neighbour(run, clock):
+@pytest.mark.parametrize("left", [{}, {"b": record(SURGE)[:-6]}], ids=["vanished", "shrunk"])
+def test_a_held_station_still_agrees_with_its_neighbour(run, clock, left):
     write_site("min_stations = 2")
     write_stations(a=record(SURGE), b=record(SURGE))
     run("alerts", "site.toml")
     clock.wait("1D")
-    write_stations(a=record([*SURGE, (1, 30)], TODAY + DAY))
+    write_stations(a=record([*SURGE, (1, 30)], TODAY + DAY), **left)
     run("alerts", "site.toml")
     assert levels() == {"a": "alarm", "b": "alarm"}
 
@@ -170,6 +171,15 @@ def test_without_a_site_file_an_acknowledgement_may_follow_the_readings(run, clo
         table.to_csv("a.csv")
         run("alerts", "a.csv", "--limit", "alarm=9", "--out", "out", "--acknowledged", day)
     assert status()["level"] == level
+
+
+def test_the_hour_that_autumn_repeats_is_not_taken_for_the_past(run, clock):
+    write_site('timezone = "Europe/Rome"')
+    write_stations(a=record(QUIET, pd.Timestamp("2026-10-25")))
+    for time in ("00:30", "01:10"):
+        clock.time = pd.Timestamp(f"2026-10-25 {time}", tz="UTC")
+        assert run("alerts", "site.toml", "--as-of", clock.time.isoformat())[0] == 0
+    assert (status()["run"], status()["as_of"]) == (2, "2026-10-25T02:10:00")
 
 
 def test_as_of_hides_later_faults(run):

@@ -73,6 +73,13 @@ def test_whoever_can_read_the_page_can_follow_its_link_to_the_outdated_one(on):
     assert stat.S_IMODE(Path("out/outdated").stat().st_mode) == 0o770
 
 
+def test_the_fastest_forecast_does_not_speak_for_a_silent_station(on, run):
+    assert "with a current forecast" not in page()
+    write_stations(A=RECORD[:CALM_DAY][:-9], B=record(QUIET)[:CALM_DAY])
+    run("forecast", "site.toml")
+    assert "Of the stations with a current forecast, B is forecast to move most" in page()
+
+
 def test_a_failed_run_leaves_nothing_calm(on, run):
     columns, succeeded = list(pd.read_csv("out/stations.csv")), status()["ran_at"]
     Path("data/all.csv").write_text("station,date,crack_mm\n")

@@ -116,14 +116,19 @@ def _readings(site: Monitoring, columns: list[Any]) -> dict[Any, pd.DataFrame]:
 
 
 def _for_those_present(rules: Rules, names: list[Any], memory: Memory) -> Rules:
-    """Leave absent stations out of the rules. One that holds a warning still counts as agreeing."""
-    absent = memory.without([str(name) for name in names]).table
+    """Leave absent stations out of the rules."""
+    absent = memory.without([str(name) for name in names]).table.index
     if absent.empty:
         return rules
-    agreeing = int((absent["level"] >= Level.WARNING).sum())
-    needed = max(min(rules.min_stations - agreeing, len(names)), 1)
-    kept = for_stations(rules, lambda name: str(name) not in absent.index)
-    return replace(kept, min_stations=needed)
+    kept = for_stations(rules, lambda name: str(name) not in absent)
+    return replace(kept, min_stations=min(rules.min_stations, len(names)))
+
+
+def _agreeing_unseen(alerts: pd.DataFrame, held: pd.DataFrame) -> int:
+    """Count the stations that hold a warning or an alarm which their files no longer show."""
+    shown = alerts.drop_duplicates("station", keep="last")
+    is_shown = held["station"].isin(shown["station"][shown["level"] >= Level.WARNING])
+    return int(((held["level"] >= Level.WARNING) & ~is_shown).sum())
 
 
 def _alerts(site: Monitoring, target: Any, columns: list[Any], rules: Rules) -> pd.DataFrame:
@@ -266,14 +271,22 @@ def assess(
     def as_arrays(name: Any) -> tuple[Floats, Floats]:
         return site.clock.numbers(readings[name].index), readings[name].to_numpy()
 
-    now = alerts.drop_duplicates("station", keep="last")[_VERDICT]
-    now["newest_reading"] = [readings[name].index.max() for name in now["station"]]
-    for name, cause in unreadable.items():
-        reason = f"The station could not be assessed. {cause}"
-        now.loc[now["station"] == name, ["since", "reason"]] = as_of, reason
-    held = hold(now, memory, Files(site.clock, as_of, given, as_arrays, alerts))
+    def hold_over(alerts: pd.DataFrame) -> pd.DataFrame:
+        now = alerts.drop_duplicates("station", keep="last")[_VERDICT]
+        now["newest_reading"] = [readings[name].index.max() for name in now["station"]]
+        for name, cause in unreadable.items():
+            reason = f"The station could not be assessed. {cause}"
+            now.loc[now["station"] == name, ["since", "reason"]] = as_of, reason
+        return hold(now, memory, Files(site.clock, as_of, given, as_arrays, alerts))
+
+    held = hold_over(alerts)
     if held.empty:
         raise ValueError(f"{target!r} has no readings up to as_of, {as_of}.")
+    # A held level still agrees with its neighbours, so that one's lost file lowers no other.
+    needed = max(given.min_stations - _agreeing_unseen(alerts, held), 1)
+    if needed < rules.min_stations:
+        alerts = _alerts(site, target, columns, replace(rules, min_stations=needed))
+        held = hold_over(alerts)
 
     unread = held["station"][held["is_absent"] | held["station"].isin(unreadable)].tolist()
     problems = [f"{name} could not be assessed. {cause}" for name, cause in unreadable.items()]

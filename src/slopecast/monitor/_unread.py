@@ -1,5 +1,6 @@
 """Stations that cannot be read. They stop no other station."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ def describe(error: Exception) -> str:
     """Return an error as a sentence. Ours explain themselves; any other is named."""
     explains_itself = isinstance(error, ValueError | OSError | ModuleNotFoundError)
     text = (str(error) if explains_itself else f"{type(error).__name__}: {error}").strip()
+    text = re.sub(r"^\[Errno \d+\] ", "", text)
     return text if text.endswith("?") else text.rstrip(".:") + "."
 
 

@@ -47,6 +47,7 @@ def outlook(
 
     return {
         "moves_most": max(live, key=lambda station: abs(station.outcomes[0].movement)),
+        "is_partial": len(live) < len(stations),
         "stations": sorted(live, key=concern, reverse=True)[:_MOST_COMPARED],
         "assumed": {case: triggers.assumed(live[0], case) for case in analysis.scenarios},
     }

@@ -43,7 +43,9 @@ def _on_clock_of(time: pd.Timestamp, times: pd.Index, settings: Settings) -> pd.
         return time.tz_convert(times.tz)
     if time.tz is None:
         return time
-    return pd.Timestamp(time.to_pydatetime().astimezone(_zone(settings))).tz_localize(None)
+    # This keeps the `fold` that tells the two halves of autumn's repeated hour apart.
+    local = datetime.fromtimestamp(time.timestamp(), _zone(settings))
+    return pd.Timestamp(local.replace(tzinfo=None))
 
 
 def read_time(text: str, times: pd.Index, settings: Settings) -> Any:
