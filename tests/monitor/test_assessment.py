@@ -131,3 +131,16 @@ def test_the_light_part_loads_no_heavy_library():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sklearn", "matplotlib", "torch", "jinja2"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [lambda own: {"limits": own}, lambda own: {"station_limits": {"A": [own]}}],
+    ids=["site", "station"],
+)
+def test_a_limit_in_metres_needs_its_unit(plan):
+    days = pd.date_range("2024", periods=30)
+    table = pd.DataFrame({"station": "A", "x_m": 0.03 * np.arange(30)}, days)
+    assert assess(table, "x_m", alert_rules=plan({"alarm": "10 mm/day"})).level == "alarm"
+    with pytest.raises(ValueError, match='alarm = "10 mm/day"'):
+        assess(table, "x_m", alert_rules=plan({"alarm": 10}))

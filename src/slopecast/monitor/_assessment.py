@@ -20,7 +20,7 @@ from slopecast.alerts import (
 from slopecast.monitor._coordinates import read_coordinates
 from slopecast.monitor._hold import Files, hold
 from slopecast.monitor._memory import Memory
-from slopecast.monitor._rules import Rules, as_rules, for_stations, own_option
+from slopecast.monitor._rules import Rules, as_rules, for_stations, own_option, refuse_implausible
 from slopecast.monitor._unread import describe, find_unreadable, station_names, without_readings
 from slopecast.records import Monitoring, resolve
 from slopecast.region import site_level
@@ -232,7 +232,8 @@ def assess(
     Raises
     ------
     ValueError
-        If a rule is wrong, or if no station can be read and there is no last run to hold on to.
+        If a rule is wrong, such as a bare limit that would mean 10 m a day, or if no station can be
+        read and there is no last run to hold on to.
 
     See Also
     --------
@@ -262,6 +263,10 @@ def assess(
         site = without_readings(site, columns, list(unreadable))
         alerts = _alerts(site, target, columns, rules)
 
+    unit = alerts.attrs["length_unit"]
+    # Elapsed time is that of a test in a laboratory, where metres a day are usual.
+    if site.clock.dated:
+        refuse_implausible(rules, unit)
     as_of = site.times.max()
     if rules.as_of is not None:
         as_of = site.clock.index([rules.as_of], "as_of")[0]
@@ -295,7 +300,6 @@ def assess(
     if rules.offsets is not None:
         keys = {"time": site.frame.index.name, "station": site.station}
         offsets = measure_offsets(site.frame, target, rules.offsets, **keys)
-    unit = alerts.attrs["length_unit"]
     assessment = Assessment(
         title=title,
         alerts=_with_held(alerts, held, unread, as_of),

@@ -7,43 +7,16 @@ import pandas as pd
 
 from slopecast.io import find_column
 from slopecast.monitor import Memory, Rules, for_stations, read_stored_times
-from slopecast.records import Clock, millimetres_in
+from slopecast.records import Clock
 from slopecast.site._present import Present, read_time, read_until
 from slopecast.site._settings import Settings
-from slopecast.site._values import LEVEL_KEYS, Event
-
-# A bare limit of this many millimetres a day was surely meant in a smaller unit: if the readings
-# are in a larger unit than the millimetre, and if they are not.
-_IMPLAUSIBLE_MM, _IMPLAUSIBLE_IN_ANY_UNIT_MM = 500, 10_000
-# A displacement may add up over many days.
-_DISPLACEMENT_DAYS = 10
-_PER_TIME = {"velocity": "/day", "acceleration": "/day^2", "displacement": ""}
+from slopecast.site._values import Event
 
 
 def _events(settings: Settings, key: str) -> Iterator[Event]:
     yield from getattr(settings, key)
     for table in settings.stations.values():
         yield from getattr(table, key)
-
-
-def refuse_implausible(settings: Settings, unit: str | None) -> None:
-    """Refuse a limit with no unit that no slope could pass in the readings' unit."""
-    millimetres = millimetres_in(unit)
-    if millimetres is None:
-        return
-    most = _IMPLAUSIBLE_MM if millimetres > 1 else _IMPLAUSIBLE_IN_ANY_UNIT_MM
-    for table in (*settings.limits, *(t for own in settings.stations.values() for t in own.limits)):
-        quantity = table.get("quantity", "velocity")
-        per_time, days = _PER_TIME.get(quantity), _DISPLACEMENT_DAYS * (quantity == "displacement")
-        for level in reversed(LEVEL_KEYS):
-            size = table.get(level)
-            if isinstance(size, float) and size * millimetres >= most * max(days, 1):
-                meant = "mm" if millimetres > 1 else "µm"
-                raise ValueError(
-                    f"The readings are in {unit}, so the limit {level} = {size:g} would mean "
-                    f"{size:g} {unit}{per_time}. Give each limit its unit, as in {level} = "
-                    f'"{size:g} {meant}{per_time}", or "{size:g} {unit}{per_time}" if you mean it.'
-                )
 
 
 def make_rules(

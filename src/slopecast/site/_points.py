@@ -15,7 +15,6 @@ from slopecast.site._models import n_jobs
 from slopecast.site._plan import (
     for_those_expected,
     make_rules,
-    refuse_implausible,
     retired_by_name,
     still_expected,
 )
@@ -70,7 +69,6 @@ class PointsJob:
             products[0], box, settings.min_coherence, unit=settings.unit, encoding=settings.encoding
         )
         points = _up_to_the_present(points, products[0].name, settings, problems)
-        refuse_implausible(settings, points.unit)
         self._present = present(points.dates, settings)
         is_retired = points.table["id"].isin(retired_by_name(settings, points.dates, self._present))
         self._points = points[~is_retired.to_numpy()] if is_retired.any() else points

@@ -11,7 +11,7 @@ from slopecast.monitor import Rules
 from slopecast.preparation import distance_moved, remove_offsets, totals_to_amounts, undo_restarts
 from slopecast.records import Role, declare, is_running_total, resolve
 from slopecast.site._gather import Gathered, gather
-from slopecast.site._plan import make_rules, refuse_implausible, retired_by_name
+from slopecast.site._plan import make_rules, retired_by_name
 from slopecast.site._present import Present, present
 from slopecast.site._settings import Settings
 
@@ -148,9 +148,6 @@ def prepare_site(settings: Settings, known_stations: Collection[str] = ()) -> Pr
     now = present(read_at, settings)
     if now.as_of is not None:
         table = table[table.index <= now.as_of]
-    if isinstance(read_at, pd.DatetimeIndex):
-        # Elapsed time is that of a test in a laboratory, where metres a day are usual.
-        refuse_implausible(settings, found.unit)
     table, movement = _as_stations(_corrected(table, columns, settings.restart), found, settings)
     station = table.attrs["station"]
     retired = retired_by_name(settings, read_at, now)
