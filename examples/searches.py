@@ -29,24 +29,24 @@ X, y = sc.make_windows(simulate_slope(), "displacement_mm", history=16)
 train, test = next(sc.ForecastSplit(1, test_size=0.2).split(X))
 X_train, y_train = X.iloc[train], y.iloc[train]
 
-lstm = sc.LSTMRegressor(8, max_epochs=45, random_state=0)
+lstm = sc.LSTMRegressor(8, random_state=0)
 steps = [("split", sc.VMDDecomposer()), ("lags", sc.LaggedWindow())]
 model = Pipeline([*steps, ("sum", sc.ComponentSumRegressor(lstm))])
 LAGS, RATE = "lags__n_lags", "sum__estimator__learning_rate"
-space = {LAGS: randint(1, 9), RATE: loguniform(0.001, 0.03)}
+space = {LAGS: randint(2, 17), RATE: loguniform(0.0001, 0.01)}
 shared = {"cv": sc.ForecastSplit(1, test_size=0.25), "scoring": "neg_root_mean_squared_error"}
 seeded = {**shared, "random_state": 0}
 
 searches = {
-    "grid": GridSearchCV(model, {LAGS: [2, 4, 8], RATE: [0.003, 0.02]}, **shared),
+    "grid": GridSearchCV(model, {LAGS: [4, 8, 16], RATE: [0.0003, 0.003]}, **shared),
     "random": RandomizedSearchCV(model, space, n_iter=6, **seeded),
-    # Halve the epochs, not the rows: component labels need consecutive origins.
+    # Halve the epochs, not the rows: a short record has none to spare.
     "halving": HalvingRandomSearchCV(
         model,
         space,
         resource="sum__estimator__max_epochs",
-        min_resources=5,
-        max_resources=45,
+        min_resources=2,
+        max_resources=18,
         **seeded,
     ),
     "sparrows": sc.SSASearchCV(model, space, n_sparrows=3, n_generations=1, **seeded),
@@ -59,8 +59,8 @@ best = {name: search.fit(X_train, y_train).best_estimator_ for name, search in s
 def objective(trial):
     """Return a candidate's validation score."""
     params = {
-        LAGS: trial.suggest_int(LAGS, 1, 8),
-        RATE: trial.suggest_float(RATE, 0.001, 0.03, log=True),
+        LAGS: trial.suggest_int(LAGS, 2, 16),
+        RATE: trial.suggest_float(RATE, 0.0001, 0.01, log=True),
     }
     return cross_val_score(clone(model).set_params(**params), X_train, y_train, **shared).mean()
 

@@ -1,4 +1,4 @@
-"""What a network reads when each row is in its own unit. docs/model-card.md explains each input.
+"""What a network reads when each row is in its own unit. docs/model-card.md gives an outline.
 
 Nothing here depends on the target's unit, zero or direction, nor on any other row.
 """
