@@ -30,6 +30,7 @@ LAYERS = [
     {"windows"},
     {"datasets"},
     {"io", "preparation"},
+    {"motion"},
     {"records"},
     {"optimize", "signal"},
     {"__version__", "_utils", "exceptions"},

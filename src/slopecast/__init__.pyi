@@ -13,6 +13,7 @@ from . import (
     metrics as metrics,
     model_selection as model_selection,
     monitor as monitor,
+    motion as motion,
     neural as neural,
     optimize as optimize,
     plotting as plotting,

@@ -1,13 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from alerts.slopes import at, daily, failing, noise, to_failure, wet_seasons
+from alerts.slopes import at, creep, daily, failing, noise, to_failure, wet_seasons
 from scipy.integrate import quad
 from scipy.interpolate import CubicSpline
 
 from slopecast import predict_failure_time, replay_alerts
 from slopecast.alerts._voight import distance_since
-from slopecast.datasets import simulate_slope
 
 
 def voight(days, exponent, failure=100.0):
@@ -44,8 +43,8 @@ def test_dates_onset_and_probability():
         lambda t: 0 * t,
         lambda t: t,
         lambda t: 50 * np.log1p(t),
-        lambda t: t + 90 * (t > 190),
-        lambda t: t + 90 * (t == 199),
+        lambda t: t + 90 * (t > 150),
+        lambda t: t + 90 * (t == 190),
         lambda t: 300 * np.tanh((t - 170) / 15),
     ],
     ids=["still", "steady", "slowing", "offset", "spike", "past its peak"],
@@ -60,9 +59,8 @@ def test_no_time_without_acceleration(shape):
 
 
 def test_no_time_as_a_wet_season_fades():
-    readings = simulate_slope(1000, "D", n_stations=6).pivot(index="date", columns="station")
-    results = [predict_failure_time(series) for _, series in readings["displacement_mm"].items()]
-    assert [result.time for result in results] == [None] * 6
+    readings = daily(wet_seasons(np.arange(1000), [1, 1, 1]) + noise(1000, 0.5))["x"]
+    assert [predict_failure_time(readings[:n]).time for n in range(955, 1000, 10)] == [None] * 5
 
 
 @pytest.mark.parametrize("exponent", [1.4, 2, 2.5])
@@ -79,6 +77,22 @@ def test_the_reason_gives_dates():
     result = predict_failure_time(failing()["x"][:-10])
     assert result.status == "accelerating"
     assert f"{result.earliest:%Y-%m-%d} to {result.latest:%Y-%m-%d}" in result.reason
+
+
+def test_a_time_that_has_passed_is_worded_as_such():
+    series = failing()["x"][:-10]
+    live = predict_failure_time(series)
+    assert predict_failure_time(failing()["x"], as_of=series.index[-1]) == live
+    assert "it fails in about 1" in live.reason
+    soon, due, over = (
+        predict_failure_time(series, as_of=time + pd.Timedelta(days=days))
+        for time, days in ((live.time, -2), (live.time, 1), (live.latest, 1))
+    )
+    assert soon.time == due.time == over.time == live.time
+    assert "it fails in about 2 days" in soon.reason
+    assert "was due to fail" in due.reason
+    assert "That time has passed" in due.reason
+    assert "The whole window has passed" in over.reason
 
 
 def test_an_earlier_season_does_not_hide_a_runaway():
@@ -110,6 +124,13 @@ def interpolated(kind):
         (pd.Series([1.0, 2, 4]), "Only 3"),
         (pd.Series([np.nan] * 20), "Only 0"),
         (daily(np.r_[failing()["x"], [failing()["x"].iloc[-1]] * 20])["x"], "stuck"),
+        (daily(np.r_[creep()["x"], 900])["x"], "has jumped"),
+        (creep()["x"] + 90 * (np.arange(300) > 295), "has jumped"),
+        (creep(400)["x"].iloc[np.r_[:300, 397:400]], "since the outage"),
+        (
+            creep(rate=1, size=0.1)["x"] + 0.3 * np.maximum(np.arange(-280, 20), 0),
+            "no clear course",
+        ),
         (interpolated("linear"), "as they were measured"),
         (interpolated("cubic"), "as they were measured"),
     ],
@@ -138,15 +159,25 @@ def test_replay_counts_leads_false_starts_and_misses():
     rates = replay.rates.loc["warning"]
     assert rates[["starts", "false_starts", "missed_events"]].tolist() == [2, 1, 1]
     assert rates["false_starts_per_year"] == pytest.approx(0.25, abs=0.01)
+    assert rates["time_raised"] == pytest.approx(
+        (replay.alerts["level"] >= "warning").mean(), rel=0.05
+    )
     widths = replay.failure_windows.eval("latest - earliest").dropna()
     assert widths.iloc[-1] < widths.iloc[0] / 10
     assert replay_alerts(table, "x", station="id").rates.loc["warning", "false_starts"] == 2
 
 
+def test_a_rule_that_is_always_on_shows_in_the_time_raised():
+    plan = {"limits": {"warning": 0.01, "period": "1D"}, "rules": "limits"}
+    rates = replay_alerts(creep(rate=3), "x", events=["2020-10-26"], **plan).rates
+    assert rates["missed_events"].tolist() == [0, 1]
+    assert rates["time_raised"].tolist() == [1, 0]
+
+
 def test_mount_kabasan(data_folder):
     path = data_folder / "published/mount_kabasan/Japan_exp_complete_period_data.csv"
     table = pd.read_csv(path, skiprows=4, index_col=0, nrows=24_624)
-    assert replay_alerts(table, "Ext.3_corr_(m)", events=24_628).events["alarm_lead"][0] >= 300
+    assert replay_alerts(table, "Ext.3_corr_(m)", events=24_628).events["alarm_lead"][0] >= 2098
     result = predict_failure_time(table["Ext.3_corr_(m)"].loc[:24_508])
     assert result.earliest <= 24_628 <= result.latest
 
@@ -154,5 +185,5 @@ def test_mount_kabasan(data_folder):
 def test_achoma(data_folder):
     table = pd.read_csv(data_folder / "failures/achoma.csv", index_col=0, parse_dates=True)
     replay = replay_alerts(table, "displacement_m", events="2020-06-18")
-    assert replay.events["warning_lead"][0] > 0
+    assert replay.events["warning_lead"][0] >= 32
     assert replay.failure_windows["earliest"].dropna().max() <= pd.Timestamp("2020-06-18")

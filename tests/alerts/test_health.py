@@ -49,7 +49,8 @@ def test_a_jump_counts_toward_limits_and_a_spike_does_not():
     for limits in ({"alarm": 20}, {"alarm": 20, "period": "1D"}):
         assert levels(stepped(), limits=limits)["2020-05-31"] == "alarm"
         assert (levels(spiked, limits=limits, unit="mm")[7:] > "normal").sum() == 1
-    assert levels(stepped(2000), unit="mm")["2020-05-31":"2020-06-29"].min() == "warning"
+    metres = levels(stepped(2000), unit="mm")
+    assert metres["2020-05-31":"2020-06-29"].min() == "warning"
     assert (estimate_motion(spiked, "x")["velocity"][100:] - 0.2).abs().max() < 0.2
 
 
@@ -65,7 +66,8 @@ def test_repeated_jumps_and_a_sudden_start_are_movement():
     steps, start = creep(), creep()
     steps["x"] += 40 * (np.maximum(np.arange(300) - 270, 0) // 6)
     start["x"] += 40 * np.maximum(np.arange(300) - 296, 0)
-    assert levels(steps).iloc[-1] == levels(start).iloc[-1] == "alarm"
+    assert levels(steps)[:282].max() == "watch"
+    assert levels(steps).iloc[283] == levels(start).iloc[-1] == "warning"
 
 
 def test_growing_slips():
@@ -160,4 +162,4 @@ def test_a_leap_that_takes_the_sensor_with_it_counts(options, level):
     table = daily(np.r_[creep()["x"], 900])
     alerts = assess(table, unit="mm", as_of="2020-10-30", **options)
     assert alerts["level"].tolist()[-2:] == ["watch", level]
-    assert "No reading since 2020-10-27. A jump of 8" in alerts["reason"].iloc[-1]
+    assert "a jump that no reading has refuted" in alerts["reason"].iloc[-1]

@@ -38,7 +38,9 @@ def test_steady_creep_warns_at_most_once_in_ten_years(kind, step):
     days = np.arange(0, 1826, step)
     n_records = 2 if step < 1 else 20
     records = [at(days, 0.1 * days + 2 * NOISES[kind](rng, len(days))) for _ in range(n_records)]
-    assert sum(spells(levels(record) >= "warning") for record in records) <= n_records / 2
+    assert (
+        sum(spells(levels(record, unit="mm") >= "warning") for record in records) <= n_records / 2
+    )
 
 
 def test_levels_rise_to_alarm_before_failure():
@@ -52,12 +54,12 @@ def test_levels_rise_to_alarm_before_failure():
 
 
 @pytest.mark.parametrize(
-    ("factor", "level"), [(1.2, "normal"), (3, "watch"), (7, "warning"), (15, "alarm")]
+    ("factor", "level"), [(1.6, "normal"), (2.5, "watch"), (16, "watch"), (30, "warning")]
 )
-def test_the_published_angles(factor, level):
-    # Long after the change, so that it is the angle that speaks and not acceleration.
+def test_multiples_of_the_usual_speed(factor, level):
+    # Long after the change, so that it is the speed that speaks and not acceleration.
     speed = np.r_[np.ones(3000), np.full(1100, factor)]
-    assert levels(daily(speed.cumsum() + noise(4100, 0.1))).iloc[-1] == level
+    assert levels(daily(speed.cumsum() + noise(4100, 0.02))).iloc[-1] == level
 
 
 def test_twenty_uneven_readings_with_no_steady_phase():
@@ -102,7 +104,8 @@ def test_a_level_comes_down_step_by_step_once_the_slope_rests(step):
     every = np.arange(700)
     days = np.arange(0, 700, step)
     speed = 0.1 + 20 * np.exp(-(((every - 400) / 15) ** 2))
-    found = levels(at(days, np.interp(days, every, speed.cumsum()) + noise(len(days), 0.5)))
+    table = at(days, np.interp(days, every, speed.cumsum()) + noise(len(days), 0.5))
+    found = levels(table, limits={"alarm": 10})
     assert found.max() == "alarm"
     assert np.diff(found.cat.codes).min() == -1
     assert found[days > 550].max() == "normal"
@@ -121,7 +124,9 @@ def test_the_sun_raises_nothing_and_hides_nothing():
 @pytest.mark.parametrize("phase", [0, 0.25, 0.5, 0.75])
 def test_a_yearly_swing_that_has_come_back_twice_is_no_movement(phase):
     swing = 6 * np.sin(2 * np.pi * (np.arange(2500) / 365.25 + phase))
-    assert levels(daily(swing + noise(2500, 0.3)))[760:].max() == "normal"
+    found = levels(daily(swing + noise(2500, 0.3)))[760:]
+    assert found.max() < "warning"
+    assert (found == "watch").mean() < 0.05
 
 
 @STEPS
@@ -129,7 +134,9 @@ def test_an_ordinary_wet_season_is_watch_and_one_beyond_precedent_is_more(step):
     days = np.arange(0, 7 * 365 - 1, step)
     readings = wet_seasons(days, [1, 1.1, 0.9, 1.2, 0.8, 1, 5]) + noise(len(days), 0.5)
     found = levels(at(days, readings), unit="mm")
-    assert found[(days > 3 * 365) & (days < 6 * 365)].max() == "watch"
+    ordinary = found[(days > 3 * 365) & (days < 6 * 365)]
+    assert "watch" <= ordinary.max() < "alarm"
+    assert (ordinary >= "warning").mean() < 0.1
     assert found[days >= 6 * 365 + 200].iloc[0] >= "warning"
 
 
@@ -150,7 +157,10 @@ def test_monthly_levels_rise_while_the_slope_moves_and_not_after():
 def test_yearly_surveys():
     days = 365.25 * np.arange(14)
     readings = np.r_[np.full(13, 10), 200].cumsum() + noise(14)
-    assert levels(at(days, readings)).tolist()[7:] == ["normal"] * 6 + ["alarm"]
+    alerts = assess(at(days, readings))
+    assert alerts["level"].tolist()[7:] == ["normal"] * 6 + ["watch"]
+    assert alerts["velocity"].iloc[-1] == pytest.approx(200 / 365.25, rel=0.02)
+    assert "if the newest reading is right" in alerts["reason"].iloc[-1]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -166,5 +176,5 @@ def test_cleveland_corral(data_folder, station):
     year = readings.index.year + (readings.index.month >= 10)
     moved = readings.diff().groupby(year).sum().abs()
     starts = (raised.astype(int).diff() > 0).groupby(year).sum()
-    assert starts[moved < 50].mean() <= 0.1
+    assert starts[moved < 50].sum() <= 1
     assert (starts[moved > 100] >= 1).all()

@@ -21,10 +21,11 @@ def test_the_columns_and_their_units():
         "station date level reason health velocity since unit velocity_error period "
         "usual_velocity limit"
     )
-    assert (alerts["velocity"][30:] - 3).abs().quantile(0.99) < 0.6
+    assert alerts["velocity_error"][30:].max() <= 0.1 * alerts["velocity"][30:].max()
+    assert ((alerts["velocity"] - 3).abs() < 3 * alerts["velocity_error"])[30:].mean() > 0.98
     last = alerts.iloc[-1]
     assert (last["unit"], alerts.attrs["length_unit"]) == ("mm/day", "mm")
-    assert last["usual_velocity"] == pytest.approx(3, rel=0.01)
+    assert last["usual_velocity"] == pytest.approx(3, abs=last["velocity_error"])
     assert "mm/day" in last["reason"]
 
 
@@ -95,8 +96,10 @@ def test_the_plan_can_be_the_whole_rule_and_differ_by_station():
 
 def test_persistence_counts_readings():
     table = at(MONTH * np.arange(30), np.r_[np.ones(24), np.full(6, 50)].cumsum() + noise(30, 0.1))
-    assert (levels(table) == "alarm").argmax() == 24
-    assert (levels(table, persistence=3) == "alarm").argmax() == 26
+    assert (levels(table, limits={"alarm": 1}) == "alarm").argmax() == 24
+    waiting = assess(table, limits={"alarm": 1}, persistence=3)
+    assert (waiting["level"] == "alarm").argmax() == 26
+    assert "awaits confirmation" in waiting["reason"].iloc[25]
 
 
 def test_dates_as_a_site_file_gives_them():

@@ -72,7 +72,7 @@ def test_a_faulty_sensor_never_lowers_a_raised_level(fault, seed):
         "one value": np.zeros(28),
     }
     found = levels(at(np.arange(len(table) + 28), np.r_[table["x"], after[fault]]))
-    assert found[-28:].min() >= found.iloc[len(table) - 1] >= "warning"
+    assert found[table.index[-1] :].min() >= found[table.index[-1]] >= "warning"
 
 
 @SEEDS
@@ -123,7 +123,8 @@ def test_movement_in_a_new_direction_is_not_projected_away():
 
 def test_the_speed_of_components_is_that_of_their_vector():
     table = antenna(3.0 * np.arange(300), -4.0 * np.arange(300))
-    assert assess_alerts(table, list(table))["velocity"][50:].mean() == pytest.approx(5, rel=0.03)
+    alerts = assess_alerts(table, list(table))[50:]
+    assert alerts["velocity"].mean() == pytest.approx(5, abs=alerts["velocity_error"].mean())
 
 
 def test_a_lost_component_hides_nothing_and_is_never_normal():

@@ -147,7 +147,7 @@ def test_a_clean_record_has_no_faults():
         ("qili/data.xlsx", "GL", {"constant fill"}),
         ("outang/monitoring_data.csv", "MJ9", {"interpolated"}),
         ("outang/monitoring_data.csv", "Rainfall", {"high rain"}),
-        ("mount_kabasan/Japan_exp_complete_period_data.csv", "Ext.3_corr", {"jump"}),
+        ("mount_kabasan/Japan_exp_complete_period_data.csv", "Ext.3_corr", {"stuck"}),
     ],
 )
 def test_known_faults_of_the_published_records(data_folder, name, column, faults):

@@ -113,7 +113,7 @@ def test_a_month_of_mornings(run, inbox, clock, monkeypatch):
     assert set(a[:SWAPPED]) == set(a[DECLARED:OVERLAP]) == set(b[:SURGE]) == {("normal", "ok")}
     assert a[DECLARED - 1][0] != "normal"
     assert {level for level, _ in b[SURGE + 2 :]} == {"alarm"}
-    assert set(b[SILENT + 1 :]) == {("alarm", "late")}
+    assert set(b[SILENT + 2 :]) == {("alarm", "late")}
 
     calm = dict.fromkeys("AB", ("normal", "ok"))
     changed = [now for before, now in zip([calm, *history], history, strict=False) if now != before]

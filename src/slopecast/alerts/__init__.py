@@ -4,9 +4,9 @@ from slopecast.alerts._assess import assess_alerts
 from slopecast.alerts._failure import FailureTime, predict_failure_time
 from slopecast.alerts._levels import LEVELS, Level
 from slopecast.alerts._limits import limits_in_force
-from slopecast.alerts._motion import estimate_motion, measure_offsets
+from slopecast.alerts._plan import WATCH_MM_A_DAY
 from slopecast.alerts._replay import Replay, replay_alerts
-from slopecast.alerts._thresholds import WATCH_MM_A_DAY
+from slopecast.motion import estimate_motion, measure_offsets
 
 __all__ = [
     "LEVELS",

@@ -1,6 +1,7 @@
 """Alert levels for every station and date."""
 
 from collections.abc import Mapping
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -9,20 +10,20 @@ import pandas as pd
 
 from slopecast._utils import Integers
 from slopecast.alerts._judgement import Policy, judge
-from slopecast.alerts._levels import HEALTH_TYPE, LEVEL_TYPE
-from slopecast.alerts._limits import Limit, read_levels, read_plans
-from slopecast.alerts._readings import screen_station
+from slopecast.alerts._levels import HEALTH_TYPE, LEVEL_TYPE, NUMBERS, VERDICT
+from slopecast.alerts._limits import Limit, read_levels, read_plans, refuse_implausible
 from slopecast.alerts._reasons import Wording, explain
-from slopecast.alerts._silence import Calendar, late_places, with_late_rows
+from slopecast.alerts._silence import Calendar, with_blind_rows
 from slopecast.alerts._site import PROBABILITY_LIMITS, add_forecasts, require_agreement
-from slopecast.alerts._stations import (
+from slopecast.motion import (
+    Records,
     Station,
     by_station,
     length_unit,
     read_stations,
+    screen,
     station_names,
 )
-from slopecast.alerts._verdicts import NUMBERS, VERDICT, Verdicts, joined
 from slopecast.records import listed_times, millimetres_in, resolve
 
 _RULES = ("both", "limits")
@@ -47,28 +48,29 @@ def _check_rules(rules: str, names: pd.Index, plans: list[list[Limit]]) -> None:
 
 
 def _station_rows(
-    station: Station,
-    code: int,
-    plan: list[Limit],
-    acknowledged: Any,
-    policy: Policy,
-    calendar: Calendar,
-    stale_after: float,
-) -> tuple[Verdicts, Integers]:
+    station: Station, code: int, plan: list[Limit], signed: Any, policy: Policy, calendar: Calendar
+) -> tuple[Records, Integers]:
     """Return a station's verdicts, late rows included, and their places in the calendar."""
-    dates = listed_times(acknowledged)
+    dates = listed_times(signed)
     signed_at = np.sort([policy.clock.numbers([date], "acknowledged")[0] for date in dates])
-    verdicts = np.zeros(0, VERDICT)
-    if len(station.time):
-        is_first_after = np.zeros(len(station.time) + 1, dtype=bool)
-        is_first_after[np.searchsorted(station.time, signed_at)] = True
-        verdicts = judge(screen_station(station, policy.clock), plan, is_first_after[:-1], policy)
     read = calendar.places[station.rows]
-    site_time = calendar.time[: max(calendar.last_place, read[-1] if len(read) else 0) + 1]
-    late = late_places(site_time, read, calendar.blanks(code), stale_after)
-    if len(late):
-        return with_late_rows(verdicts, read, late, calendar.time, signed_at)
+    late = calendar.late_places(code, read)
+    if not len(read):
+        return with_blind_rows(np.zeros(0, VERDICT), read, None, late, calendar.time, signed_at)
+    track = screen(station, policy.clock)
+    is_first_after = np.zeros(len(track.kept) + 1, dtype=bool)
+    is_first_after[np.searchsorted(station.time[track.kept], signed_at)] = True
+    verdicts = judge(track, plan, is_first_after[:-1], policy)
+    if len(late) or len(track.kept) < len(read):
+        return with_blind_rows(verdicts, read, track, late, calendar.time, signed_at)
     return verdicts, read
+
+
+def _joined(parts: list[Records]) -> Records:
+    """Put verdicts end to end. As bytes, this is many times faster than field by field."""
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(VERDICT)
 
 
 def _since(levels: Integers, codes: Integers) -> Integers:
@@ -98,9 +100,10 @@ def assess_alerts(
 ) -> pd.DataFrame:
     """Give each station and date an alert level, from readings up to that date only.
 
-    Faster than usual is `watch`; fast or accelerating beyond precedent is `warning`; running away
-    is `alarm`. A raised level holds while the sensor is silent or faulty. The levels support an
-    engineer's response plan and do not replace it. The manual's page on alerts has every rule.
+    The level is the highest that any of four guards gives: your limits, two fixed speeds, running
+    away, and what is unusual for this slope. Only your limits and running away give `alarm`. A
+    raised level holds while the sensor is silent or faulty. The levels support an engineer's
+    response plan and do not replace it. The manual's page on alerts has every rule.
 
     Parameters
     ----------
@@ -117,15 +120,16 @@ def assess_alerts(
     offsets : list or dict, optional
         When sensors were moved or reset: dates, or `{date: size}` with a list of sizes for
         components. With stations, a dict of these by station. Until it is declared, a jump is at
-        least `watch`, and counts toward the limits.
+        least `watch`, and counts toward the limits unless it is one step against all movement.
     rules : {"both", "limits"}, default="both"
         Whether the station's own history raises levels too, or only your limits do.
     limits : dict or list of dict, optional
         Each is like `{"quantity": "displacement", "period": "7D", "warning": 20, "alarm": 50}`.
-        The quantity is "velocity" by default, or "displacement" or "acceleration", in the target's
-        unit and days. Over a stated period it is taken plainly from the readings. Without one,
-        velocity is the `velocity` column, displacement is since the first reading, and
-        acceleration is over a day.
+        The quantity is "velocity" by default, or "displacement" or "acceleration". A size is in the
+        target's unit and days, or is text with its own unit, such as "10 mm/day". Over a stated
+        period it is taken plainly from the readings. Without one, displacement is since the first
+        reading, and the others are over one day, or one interval if readings are further apart;
+        velocity must then be clear of the sensor's noise too.
     station_limits : dict, optional
         The same by station. Each is laid over the site's limits of that quantity and period.
     acknowledged : list or dict, optional
@@ -138,10 +142,11 @@ def assess_alerts(
     min_stations : int, default=1
         Stations that must agree on `warning` or `alarm`. One that is alone stays at `watch`.
     persistence : int, optional
-        Readings in a row that must show a level before it is raised. By default the wait is a
-        time: at most two days, and none for a reading more than three days after the last.
+        Readings in a row that must show a level before it is raised. By default one is enough,
+        but a leap that may be a spike waits for the next reading, at `watch`.
     stale_after : Timedelta, str or float, optional
-        The silence after which a station is `late`; 1.5 times its usual interval by default.
+        The silence after which a station is `late`. By default it is 1.5 usual intervals and an
+        upload's delay, which is one interval more, but from two hours to a day.
     as_of : date or float, optional
         The present time. Give it in live use, so that a site that has fallen silent as a whole
         shows. Later readings are ignored.
@@ -182,23 +187,26 @@ def assess_alerts(
     unit = length_unit(site, target, unit)
     plans = read_plans(names, unit if clock.in_days else None, limits, station_limits)
     _check_rules(rules, names, plans)
+    millimetres = millimetres_in(unit) if clock.in_days else None
+    # Elapsed time is that of a test in a laboratory, where metres a day are usual.
+    if unit and millimetres and clock.dated:
+        for limit in chain.from_iterable(plans):
+            refuse_implausible(limit, unit)
     _check_count(min_stations, "min_stations", len(names))
     _check_count(1 if persistence is None else persistence, "persistence")
     chances = read_levels(probability_limits or PROBABILITY_LIMITS, "probability_limits")
-    millimetres = millimetres_in(unit) if clock.in_days else None
     policy = Policy(clock, millimetres, rules == "both", persistence)
-    calendar = Calendar(site, target, as_of)
-    silence = np.nan if stale_after is None else clock.duration(stale_after)
+    calendar = Calendar(site, as_of, stale_after)
     signed_off = by_station(acknowledged, site, target, "acknowledged")
 
     parts = [
-        _station_rows(one, k, plans[k], signed_off[k], policy, calendar, silence)
+        _station_rows(one, k, plans[k], signed_off[k], policy, calendar)
         for k, one in enumerate(stations)
     ]
     counts = np.array([len(places) for _, places in parts])
     codes = np.repeat(np.arange(len(names)), counts)
     places = np.concatenate([places for _, places in parts])
-    verdicts = joined([verdicts for verdicts, _ in parts])
+    verdicts = _joined([verdicts for verdicts, _ in parts])
     del parts
     first_rows = (counts.cumsum() - counts)[codes]
     verdicts["supported_at"] += first_rows
@@ -219,7 +227,6 @@ def assess_alerts(
     alerts["level"] = pd.Categorical.from_codes(levels, dtype=LEVEL_TYPE)
     alerts["health"] = pd.Categorical.from_codes(verdicts["health"], dtype=HEALTH_TYPE)
     alerts["velocity"] = verdicts["velocity"]
-    verdicts["velocity_error"][np.isinf(verdicts["velocity_error"])] = np.nan
     alerts["since"] = dates[_since(levels, codes)]
     alerts["unit"] = pd.Categorical.from_codes(np.zeros_like(levels), [wording.velocity_unit])
     for name in NUMBERS[1:]:

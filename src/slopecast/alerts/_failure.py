@@ -6,16 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Floats
-from slopecast.alerts._ladder import scan
-from slopecast.alerts._readings import Readings, screen_station
+from slopecast._utils import Flags, Floats
 from slopecast.alerts._reasons import show_period
-from slopecast.alerts._stations import Station, read_stations
-from slopecast.alerts._thresholds import LEAST_READINGS
-from slopecast.alerts._trend import accelerating_rungs, is_rebound, is_slowing
+from slopecast.alerts._speeding import is_clear_rise
 from slopecast.alerts._voight import EXPONENTS, ONSETS, posterior
-from slopecast.alerts._windows import Rung
-from slopecast.records import Clock, interpolated, resolve, show_time
+from slopecast.motion import (
+    DIFFERENT,
+    LEAST_READINGS,
+    Motion,
+    Records,
+    Station,
+    Track,
+    interpolated,
+    measure,
+    read_stations,
+    screen,
+)
+from slopecast.records import Clock, resolve, show_time
 
 ACCELERATING, NOT_ACCELERATING, CANNOT_TELL = "accelerating", "not_accelerating", "cannot_tell"
 # One stretch is unreliable, so several are pooled. The longest is this many durations of the
@@ -33,8 +40,12 @@ _VAGUEST_WINDOW = 200
 # is spread evenly between now and the law's own time. Without it, windows opened after the real
 # failures at Mount Kaba-san and Achoma.
 _EARLY_BREAK = 0.25
-# Acceleration that passes this share of the test against noise is not ruled out.
-_HINT = 0.5
+# A speed has slowed if by this factor, beyond its noise. Less is the unevenness of any creep.
+_SLOWED = 1.2
+# A time of failure is offered only for a speed that has grown by this factor.
+_GROWN = 1.7
+# A rise by this factor and this many standard errors is a hint, and forbids "not accelerating".
+_HINT_FACTOR, _HINT_ERRORS = 1.15, 2.0
 # A gap this many times the usual interval, among the last readings, may hide an acceleration.
 _OUTAGE_INTERVALS = 10
 # Lines drawn through every third reading put this share of all readings exactly on a line.
@@ -96,9 +107,9 @@ def _follows_an_outage(time: Floats) -> bool:
     return bool(intervals[1 - LEAST_READINGS :].max() > _OUTAGE_INTERVALS * usual)
 
 
-def _along(readings: Readings, heading: Floats) -> Floats:
+def _along(track: Track, heading: Floats) -> Floats:
     """Return the movement along `heading`, without spikes, offsets and lone jumps."""
-    settled, newest = readings.without_lone_jumps()
+    settled, newest = track.leaps.settled, track.leaps.newest
     return heading[: len(settled)] @ np.column_stack([settled[:, :-1], newest[:, -1]])
 
 
@@ -109,8 +120,8 @@ def _stretches(age: Floats, duration: float) -> list[int]:
     return sorted({min(max(count, _LEAST_FITTED), len(age)) for count in counts})
 
 
-def _is_interpolated(readings: Readings, n: int) -> bool:
-    shares = [interpolated(readings.time, values)[-n:].mean() for values in readings.settled]
+def _is_interpolated(track: Track, n: int) -> bool:
+    shares = [interpolated(track.time, values)[-n:].mean() for values in track.leaps.settled]
     return bool(max(shares) >= _INTERPOLATED_SHARE)
 
 
@@ -140,72 +151,111 @@ def _show(time: Any, precision: float, clock: Clock) -> str:
     return time.strftime("%Y-%m-%d" if precision >= 2 else "%Y-%m-%d %H:%M")
 
 
-def _without_a_course(
-    readings: Readings, ladder: Rung, rungs: Rung, when: str
-) -> FailureTime | None:
-    """Say why there is nothing to fit, if so. `rungs` are those that show acceleration."""
-    now = readings.time[-1]
-    # All must agree: a short window may hold only a lull, and a long one an earlier season.
-    slows = len(rungs) > 0 and all(is_slowing(ladder, rung, now) for rung in rungs)
-    if readings.is_stuck[-1] or (slows and not readings.has_changed[-1]):
-        return FailureTime(f"The reading has stopped changing by {when}; the sensor may be stuck.")
-    if (slows or not len(rungs)) and _follows_an_outage(readings.time):
+def _has_slowed(windows: Records) -> Flags:
+    """Flag the windows whose newest velocity is clearly under the one before."""
+    now, before = windows["speed"].T[:2]
+    is_clear = before - now > DIFFERENT * np.hypot(*windows["error"].T[:2])
+    return is_clear & (before > _SLOWED * now)
+
+
+def _is_slowing(motion: Motion, duration: float) -> bool:
+    """Say whether a window of this duration, or one not far shorter, has slowed."""
+    durations = motion.newest["duration"]
+    is_near = (durations <= duration) & (durations * _LONGEST_RATIO > duration)
+    return bool(_has_slowed(motion.newest[is_near]).any())
+
+
+def _present_rises(motion: Motion) -> Records:
+    """Return the windows, from the shortest, in which the speed is clearly rising at the end."""
+    rises = motion.rises[motion.rises["stop"] == len(motion.track.time)]
+    speed = rises["speed"].T
+    has_grown = speed[0] > _GROWN * np.fmin(np.abs(speed[2]), np.abs(speed[3]))
+    is_over = rises["latest"] * _SLOWED < speed[0]
+    rises = np.sort(rises[is_clear_rise(rises) & has_grown & ~is_over], order="duration")
+    return rises[:0] if len(rises) and _is_slowing(motion, rises[0]["duration"]) else rises
+
+
+def _without_a_course(motion: Motion, when: str) -> FailureTime:
+    """Say why there is nothing to fit. Only evidence makes that "not accelerating"."""
+    leaps = motion.track.leaps
+    if _follows_an_outage(motion.track.time):
         return FailureTime(f"There are too few readings since the outage before {when}.")
-    if slows:
+    slips = leaps.jump * leaps.may_be_movement
+    if leaps.is_sudden[:, -1].any() or slips[:, -LEAST_READINGS:].any():
+        return FailureTime(f"The reading has jumped shortly before {when}.")
+
+    # Each window's newest velocity is set against its older ones.
+    speed, error = motion.newest["speed"], motion.newest["error"]
+    now, before, errors = speed[:, :1], speed[:, 1:], np.hypot(error[:, :1], error[:, 1:])
+    has_hint = ((now - before > _HINT_ERRORS * errors) & (now > _HINT_FACTOR * before)).any(axis=1)
+    if not has_hint.any():
+        reason = f"The slope shows no acceleration beyond its noise at {when}."
+        return FailureTime(reason, status=NOT_ACCELERATING)
+    if _is_slowing(motion, motion.newest["duration"][has_hint.argmax()]):
         reason = f"The slope has been accelerating, but is slowing again at {when}."
         return FailureTime(reason, status=NOT_ACCELERATING)
-    if len(rungs) and is_rebound(ladder, rungs[0]):
-        return FailureTime(f"The slope is speeding up at {when}, but was faster not long before.")
-    if len(rungs):
-        return None
-    if accelerating_rungs(ladder, now, _HINT).any():
-        return FailureTime(f"The slope may be accelerating at {when}, but within its noise.")
-    reason = f"The slope shows no acceleration beyond its noise at {when}."
-    return FailureTime(reason, status=NOT_ACCELERATING)
+    return FailureTime(f"The slope may be accelerating at {when}, but on no clear course.")
 
 
-def forecast_failure(station: Station, clock: Clock, level: float) -> FailureTime:
-    """Forecast from a station's last reading."""
+def _outlook(waits: Floats, silence: float, clock: Clock) -> tuple[str, str]:
+    """Return the words before and after a time of failure, `silence` after the last reading."""
+    likeliest, _, latest = waits
+    if silence < likeliest:
+        return f"If that goes on, it fails in about {show_period(likeliest - silence, clock)},", ""
+    passed = "The whole window" if silence > latest else "That time"
+    return (
+        "If that went on, it was due to fail",
+        f" {passed} has passed with no newer reading, so the slope may have failed.",
+    )
+
+
+def forecast_failure(
+    station: Station, clock: Clock, level: float, present: float = -np.inf
+) -> FailureTime:
+    """Forecast from a station's last reading, in words for the `present` if that is later."""
     if len(station.time) < LEAST_READINGS:
         return FailureTime(f"Only {len(station.time)} of the {LEAST_READINGS} readings needed.")
     now = station.time[-1]
     when = show_time(clock.time(now)) if clock.dated else _show(clock.time(now), 0, clock)
-    readings = screen_station(station, clock)
-    ladder = scan(readings).ladder
-    rungs = ladder[accelerating_rungs(ladder, readings.time[-1], 1.0)]
-    if answer := _without_a_course(readings, ladder, rungs, when):
-        return answer
+    track = screen(station, clock)
+    if track.kept[-1] < len(station.time) - 1 or len(track.kept) < LEAST_READINGS:
+        return FailureTime(f"The sensor may be stuck, or reading zero, at {when}.")
+    motion = measure(track)
+    rungs = _present_rises(motion)
+    if not len(rungs):
+        return _without_a_course(motion, when)
 
-    age = readings.time[-1] - readings.time
+    age = track.time[-1] - track.time
     durations = rungs["duration"]
     stretches = _stretches(age, min(durations[-1], _LONGEST_RATIO * durations[0]))
-    if _is_interpolated(readings, stretches[0]):
+    if _is_interpolated(track, stretches[0]):
         return FailureTime(
             f"The readings up to {when} lie on curves drawn through coarser ones, so the "
             "acceleration may be the curve's. Pass the readings as they were measured."
         )
     remaining, cumulative, onset, exponent = _fit(
-        age, _along(readings, rungs[0]["heading"]), stretches
+        age, _along(track, rungs[0]["heading"]), stretches
     )
-    remaining = remaining * readings.day
+    remaining = remaining * track.day
     soonest, furthest = np.interp([0.05, 0.95], cumulative, remaining)
     if furthest > _VAGUEST_WINDOW * soonest:
         return FailureTime(f"The slope is faster at {when}, but on no clear course to a failure.")
 
     waits = np.interp([0.5, (1 - level) / 2, (1 + level) / 2], cumulative, remaining)
-    times = [clock.time(now + wait) for wait in (*waits, -onset * readings.day)]
+    times = [clock.time(now + wait) for wait in (*waits, -onset * track.day)]
     time, earliest, latest, began = (_show(time, waits[0], clock) for time in times)
+    outlook, overdue = _outlook(waits, max(present - now, 0), clock)
     reason = (
         f"The slope has been accelerating since about {began}, with a Voight exponent near "
-        f"{exponent:.1f}. If that goes on, it fails in about {show_period(waits[0], clock)}, near "
-        f"{time} ({level:.0%} window: {earliest} to {latest})."
+        f"{exponent:.1f}. {outlook} near {time} ({level:.0%} window: {earliest} to {latest})."
+        f"{overdue}"
     )
     law = clock, remaining, cumulative
     return FailureTime(reason, times[0], times[1], times[2], times[3], exponent, ACCELERATING, law)
 
 
 def predict_failure_time(
-    series: pd.Series | pd.DataFrame, *, level: float = 0.9, offsets: Any = None
+    series: pd.Series | pd.DataFrame, *, level: float = 0.9, offsets: Any = None, as_of: Any = None
 ) -> FailureTime:
     """Forecast when a slope will fail, if it is accelerating at its last reading.
 
@@ -222,6 +272,8 @@ def predict_failure_time(
         The probability that the window should hold.
     offsets : list or dict, optional
         As in `assess_alerts`.
+    as_of : date or float, optional
+        The present time. Later readings are ignored, and a time that has passed is worded as such.
 
     Returns
     -------
@@ -255,4 +307,8 @@ def predict_failure_time(
     stations = list(read_stations(site, columns, offsets))
     if len(stations) > 1:
         raise ValueError(f"series holds {len(stations)} stations. Pass one at a time.")
-    return forecast_failure(stations[0], site.clock, level)
+    if as_of is None:
+        return forecast_failure(stations[0], site.clock, level)
+    present = site.clock.numbers([as_of], "as_of")[0]
+    known = stations[0].head(int(np.searchsorted(stations[0].time, present, side="right")))
+    return forecast_failure(known, site.clock, level, present)

@@ -1,108 +1,97 @@
-"""What each rung learns from a slope's quiet times: its usual velocity, and how that scatters."""
+"""What a slope's past says: its usual speed, and the speeds that it has come back from."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from slopecast._utils import Floats, loop_step
-from slopecast.alerts._thresholds import (
-    YEAR,
-)
-from slopecast.alerts._windows import MOST_COMPONENTS, Rung, length
+from slopecast._utils import Floats, compiled_exactly
+from slopecast.motion import CLEAR, DIFFERENT, LEAST_READINGS
+from slopecast.records import DAYS_PER_YEAR
 
-# Velocities are sampled about this many times in the record's age, or in _MEMORY if that is less,
-# however often the sensor is read. At twice as many, the samples are thinned by half.
-_SAMPLES = 256
-MOST_SAMPLES = 2 * _SAMPLES
-_MEMORY = 4 * YEAR
-# The slowest tenth of a normal variable lies this many standard deviations below its median, and
-# the slowest fiftieth this many. The second catches heavy tails and occasional swings.
-_TENTH = 1.2816
-_FIFTIETH = 2.0537
-# With fewer samples than this, one reset could make up the slowest fiftieth.
-_TAIL_SAMPLES = 200
-# Under a random walk, a velocity's standard deviation is 1.15 times the root mean square of its
-# falls from one window to the next, rises counting as 0. Slower wander needs more.
-_FALLS = 1.5
-# The usual speed comes from the longest rung with this many independent samples.
-_ENOUGH_EVIDENCE = 8.0
+# Multiples of the usual speed. Up to the first a slope is calm; from the second it is far faster.
+FASTER = 2.0
+FAR_FASTER = 25.0
+# The usual speed is the median at this many even times, and is renewed as the record grows by one.
+_SAMPLES = 16
+# Peaks are kept by the week. A season is this many weeks either side of a date.
+_SEASON_WEEKS = 6
 
 
-@loop_step
-def _quantile(ordered: Floats, count: int, share: float) -> float:
-    place = min(max(share * (count + 1) - 1, 0.0), count - 1.0)
-    below = int(place)
-    above = min(below + 1, count - 1)
-    return ordered[below] + (place - below) * (ordered[above] - ordered[below])
+class History(NamedTuple):
+    """Speeds at each reading, from earlier ones. Peaks are 0 if there are none.
+
+    Attributes
+    ----------
+    usual
+        The median speed so far. One that was far faster than usual never counts toward it.
+    in_season
+        The peak that at least half of the earlier years reached at this time of year.
+    lately
+        The peak of the last twelve weeks; 0 while the slope is no faster than usual.
+    ever
+        The highest peak.
+    """
+
+    usual: Floats
+    in_season: Floats
+    lately: Floats
+    ever: Floats
 
 
-@loop_step
-def _summarise(rung: Rung, ordered: Floats, c: int) -> None:
-    """Measure scatter on the slow side of the median only, where no surge can inflate it."""
-    median = _quantile(ordered, rung.samples, 0.5)
-    forward = 1.0 if median >= 0 else -1.0
-    tenth = forward * _quantile(ordered, rung.samples, 0.5 - forward * 0.4)
-    scatter = (abs(median) - tenth) / _TENTH
-    if rung.samples >= _TAIL_SAMPLES:
-        fiftieth = forward * _quantile(ordered, rung.samples, 0.5 - forward * 0.48)
-        scatter = max(scatter, (abs(median) - fiftieth) / _FIFTIETH)
-    rung.median[c] = median
-    rung.backward[c] = max(_FIFTIETH * scatter - abs(median), 0.0)
-    # A slow, steady rise scatters the samples too, but it never falls back as noise does.
-    if rung.blocks >= 3:
-        before = (rung.mean[1, c] - rung.mean[2, c]) / (rung.middle[1] - rung.middle[2])
-        fall = max(forward * (before - rung.velocity[c]), 0.0)
-        rung.falls[c] += (fall**2 - rung.falls[c]) / rung.samples
-    rung.scatter[c] = min(scatter, max(_FALLS * np.sqrt(rung.falls[c]), rung.backward[c]))
+@compiled_exactly
+def _peak_in_season(peaks: Floats, now: float) -> float:
+    by_year = np.zeros(int((now + 7 * _SEASON_WEEKS) / DAYS_PER_YEAR))
+    count = 0
+    for back in range(1, len(by_year) + 1):
+        week = int((now - back * DAYS_PER_YEAR) // 7)
+        season = peaks[max(week - _SEASON_WEEKS, 0) : max(week + _SEASON_WEEKS + 1, 1)]
+        by_year[count] = season.max()
+        count += by_year[count] > 0
+    return np.sort(by_year[:count])[(count - 1) // 2] if count else 0.0
 
 
-@loop_step
-def learn_quiet(rung: Rung, samples: Floats, k: int, age: float) -> bool:
-    """Add rung `k`'s velocity to the sorted (rung, component, sample); say whether one was due."""
-    waited = age - rung.sampled_at
-    # The record's first block is cut short, and so noisier than the rest.
-    if rung.blocks < 3 and rung.count[0] > 1:
-        return False
-    if waited < max(rung.duration / 2, min(age, _MEMORY) / _SAMPLES):
-        return False
-    if rung.samples == MOST_SAMPLES:
-        for c in range(samples.shape[1]):
-            ordered = samples[k, c]
-            for j in range(_SAMPLES):
-                ordered[j] = (ordered[2 * j] + ordered[2 * j + 1]) / 2
-        rung.samples = _SAMPLES
-    rung.samples += 1
-    rung.sampled_at = age
-    rung.evidence += min(waited / rung.span, 1.0)
-    for c in range(samples.shape[1]):
-        ordered = samples[k, c]
-        place = rung.samples - 1
-        while place > 0 and ordered[place - 1] > rung.velocity[c]:
-            ordered[place] = ordered[place - 1]
-            place -= 1
-        ordered[place] = rung.velocity[c]
-        _summarise(rung, ordered, c)
-    return True
+@compiled_exactly
+def _usual_speeds(time: Floats, speed: Floats, error: Floats) -> Floats:
+    usual = np.full(len(time), np.nan)
+    # A slope that is usually still is compared with what its sensor can resolve.
+    taught = np.maximum(speed, error)
+    samples = np.zeros(_SAMPLES)
+    renewed_at = 0.0
+    for i in range(2, len(time)):
+        usual[i] = usual[i - 1]
+        if time[i] > renewed_at * (1 + 1 / _SAMPLES):
+            for k in range(_SAMPLES):
+                when = time[i - 1] * (k + 0.5) / _SAMPLES
+                samples[k] = taught[max(np.searchsorted(time, when), 1)]
+            usual[i], renewed_at = np.median(samples), time[i]
+        if speed[i] > max(FAR_FASTER * usual[i], CLEAR * error[i]):
+            taught[i] = usual[i]
+    return usual
 
 
-@loop_step
-def usual_speed(ladder: Rung, highest: int) -> float:
-    """Return the median velocity of quiet times, from the rung that knows it best."""
-    best = 0
-    for k in range(highest + 1):
-        if ladder[k].evidence >= min(ladder[best].evidence, _ENOUGH_EVIDENCE):
-            best = k
-    return length(ladder[best].median)
-
-
-@loop_step
-def is_on_old_ground(rung: Rung, has_stepped: bool) -> bool:
-    """Say whether the slope has been here before, as a swing has. A jump starts the count anew."""
-    is_old = True
-    for c in range(MOST_COMPONENTS):
-        if has_stepped or rung.samples == 0:
-            rung.lowest[c] = rung.mean[0, c]
-            rung.highest[c] = rung.mean[0, c]
-            is_old = False
-        is_old &= rung.lowest[c] <= rung.mean[0, c] <= rung.highest[c]
-        rung.lowest[c] = min(rung.lowest[c], rung.mean[0, c])
-        rung.highest[c] = max(rung.highest[c], rung.mean[0, c])
-    return is_old
+@compiled_exactly
+def recall(time: Floats, speed: Floats, error: Floats, period: Floats) -> History:
+    """Return the history at each reading. A peak is a precedent only once the slope has calmed."""
+    n = len(time)
+    usual = _usual_speeds(time, speed, error)
+    history = History(usual, np.zeros(n), np.zeros(n), np.zeros(n))
+    peaks = np.zeros(int(time[-1] / 7) + 1)
+    ever = in_season = lately = 0.0
+    last_calm = LEAST_READINGS - 1
+    week = -1
+    for i in range(LEAST_READINGS, n):
+        is_new_week = int(time[i] / 7) > week
+        week = int(time[i] / 7)
+        if is_new_week:
+            in_season = _peak_in_season(peaks, time[i])
+        if speed[i] <= FASTER * usual[i]:
+            for j in range(last_calm + 1, i + 1):
+                # Only what is clear of noise counts, and a speed over part of a day only in part.
+                peak = max(speed[j] - DIFFERENT * error[j], usual[i]) * min(period[j], 1.0)
+                peaks[int(time[j] / 7)] = max(peaks[int(time[j] / 7)], peak)
+                ever = max(ever, peak)
+            last_calm, lately = i, 0.0
+        elif is_new_week or last_calm == i - 1:
+            lately = peaks[max(week - 2 * _SEASON_WEEKS, 0) : week + 1].max()
+        history.in_season[i], history.lately[i], history.ever[i] = in_season, lately, ever
+    return history

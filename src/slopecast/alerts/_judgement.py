@@ -1,41 +1,38 @@
-"""Judge one station: its own history, the limits, the sensor's health, and then the hold."""
+"""Judge one station: the highest level of any guard, the sensor's health, and then the hold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from slopecast._utils import Flags, Floats
-from slopecast.alerts._health import check_health
-from slopecast.alerts._holding import confirm, confirm_by_count, hold
-from slopecast.alerts._ladder import scan
-from slopecast.alerts._levels import (
-    FIRST_LIMIT,
-    JUMP,
-    NO_DATA,
-    NORMAL,
-    OK,
-    TOO_FAST,
-    WARNING,
-    WATCH,
-    WITHIN_LIMITS,
-    YOUNG,
+from slopecast._utils import Flags, Floats, Integers, compiled_exactly
+from slopecast.alerts._findings import FIRST_JUDGED, Evidence, Finding
+from slopecast.alerts._history import FASTER
+from slopecast.alerts._levels import JUMP, LATE, NO_DATA, NORMAL, OK, VERDICT, WATCH, Cause
+from slopecast.alerts._limits import QUANTITIES, TIME_POWERS, Limit
+from slopecast.alerts._plan import Measured, fixed_speeds, measure_limit, the_plan
+from slopecast.alerts._speeding import Rises, running_away, unusual_rise, unusual_speed
+from slopecast.motion import (
+    CLEAR,
+    LEAST_READINGS,
+    SLACK,
+    YOUNG_SHARE,
+    Records,
+    Track,
+    in_any,
+    lengths,
+    measure,
+    one_later,
 )
-from slopecast.alerts._limits import QUANTITIES, Limit
-from slopecast.alerts._quantities import measure
-from slopecast.alerts._readings import Readings, lengths
-from slopecast.alerts._thresholds import (
-    DAY,
-    LEAST_LIMIT_READINGS,
-    SWING_MM,
-    WARNING_MM_A_DAY,
-    WATCH_MM_A_DAY,
-)
-from slopecast.alerts._velocity import count_jumps, count_sparse_steps
-from slopecast.alerts._verdicts import Verdicts
-from slopecast.alerts._windows import SLACK
 from slopecast.records import Clock
 
-_TIME_POWERS = {"displacement": 0, "velocity": 1, "acceleration": 2}
+# A level falls one step after this many days without support: one round of weekly readings. In a
+# younger record it is the record's age. A wire that was set back is reported for as long, if it
+# then shows movement.
+_HOLD = 7.0
+# Any other undeclared jump is reported for this many days, so that a monthly review meets it.
+_JUMP_HOLD = 30.0
 
 
 @dataclass(frozen=True)
@@ -48,151 +45,203 @@ class Policy:
     persistence: int | None
 
 
-def _measure_slope(readings: Readings, policy: Policy) -> Verdicts:
-    """Return each reading's velocity, and the level that the station's own history gives it."""
-    swing = 0.0 if policy.millimetres is None else SWING_MM / policy.millimetres
-    verdicts = scan(readings, swing).verdicts
-    if readings.jumps.any():
-        count_jumps(verdicts, readings.time, readings.jumps, readings.noise)
-    steps = readings.newest, readings.settled, readings.noise, readings.zigzag_noise
-    count_sparse_steps(verdicts, readings.time, readings.is_sparse, *steps)
-    if not policy.own_rules:
-        verdicts["level"] = NORMAL
-        verdicts["cause"] = WITHIN_LIMITS
-        verdicts["level"][: LEAST_LIMIT_READINGS - 1] = NO_DATA
-        verdicts["cause"][: LEAST_LIMIT_READINGS - 1] = YOUNG
-    elif policy.persistence is None:
-        confirm(verdicts, readings.time, readings.is_sparse)
+def _findings(evidence: Evidence, plan: list[Measured], policy: Policy) -> Iterator[Finding]:
+    """Ask each guard. None sees another's answer."""
+    yield from the_plan(evidence, plan)
+    if policy.own_rules:
+        rises = Rises.of(evidence)
+        yield from running_away(evidence, rises)
+        yield from fixed_speeds(evidence, [found.limit for found in plan], policy.clock)
+        yield from unusual_rise(evidence, rises)
+        yield from unusual_speed(evidence)
+
+
+def _calm_verdicts(evidence: Evidence, plan: list[Measured], own_rules: bool) -> Records:
+    """Return what holds if no guard finds anything. Under a limit, velocity is over its period."""
+    present = evidence.motion.present
+    verdicts = np.zeros(len(present), VERDICT)
+    verdicts["level"] = NORMAL
+    verdicts["cause"] = Cause.QUIET if own_rules else Cause.WITHIN_LIMITS
+    young = verdicts[: LEAST_READINGS - 1 if own_rules else FIRST_JUDGED]
+    young["level"], young["cause"] = NO_DATA, Cause.YOUNG
+    verdicts["usual_velocity"] = evidence.history.usual
+    verdicts["velocity"], verdicts["period"] = present["velocity"], present["period"]
+    if shown := _shown_limit(plan):
+        verdicts["velocity"][1:], verdicts["period"][1:] = shown.as_read[1:], shown.period[1:]
     return verdicts
 
 
-def _to_clock(verdicts: Verdicts, day: float) -> None:
-    """Turn rates and periods from days into the clock's unknown unit of time."""
-    for name in ("velocity", "velocity_error", "usual_velocity", "measured", "measured_error"):
-        verdicts[name] /= day
-    for name in ("period", "span"):
-        verdicts[name] *= day
+def _shown_limit(plan: list[Measured]) -> Measured | None:
+    on_velocity = [found for found in plan if found.limit.quantity == "velocity"]
+    return min(on_velocity, key=lambda found: found.limit.period is not None, default=None)
 
 
-def _raise_to(
-    verdicts: Verdicts, is_passed: Flags, level: int, cause: int, size: float, measured: Floats
-) -> None:
-    verdicts["level"][is_passed] = level
-    verdicts["cause"][is_passed] = cause
-    verdicts["measured"][is_passed] = measured[is_passed]
-    verdicts["passed"][is_passed] = size
+def _enter(verdicts: Records, finding: Finding) -> None:
+    """Enter a finding where it is the highest so far, or where it doubts that all is calm."""
+    rows, shown = finding.rows, verdicts["level"][finding.rows]
+    if finding.cause == Cause.UNCONFIRMED:
+        is_taken = (shown <= NORMAL) & (verdicts["if_true"][rows] <= finding.level)
+        verdicts["if_true"][rows] = np.maximum(verdicts["if_true"][rows], finding.level)
+    else:
+        is_taken = shown < finding.level
+        verdicts["level"][rows[is_taken]] = finding.level
+    rows = rows[is_taken]
+    verdicts["cause"][rows] = finding.cause
+    verdicts["quantity"][rows] = QUANTITIES.index(finding.quantity)
+    verdicts["measured"][rows] = finding.measured[is_taken]
+    verdicts["span"][rows] = finding.span[is_taken]
+    verdicts["against"][rows] = finding.against
 
 
-def _floors(plan: list[Limit], policy: Policy) -> dict[int, float]:
-    """Return the speeds that are never normal, less those that the user's own limits overrule."""
-    if not policy.own_rules or policy.millimetres is None:
-        return {}
-    own = [pair for one in plan if one.quantity == "velocity" for pair in one.by_level.items()]
-    floors = {}
-    for level, floor_mm in ((WATCH, WATCH_MM_A_DAY), (WARNING, WARNING_MM_A_DAY)):
-        floor = floor_mm / policy.millimetres
-        if not any(other == level or (other < level and size >= floor) for other, size in own):
-            floors[level] = floor
-    return floors
+def _show_leaps(verdicts: Records, track: Track, plan: list[Measured], clock: Clock) -> None:
+    """The guards leave a sudden leap out, but a calm verdict's velocity must not hide it."""
+    rows = np.flatnonzero(in_any(track.leaps.is_sudden) & (verdicts["cause"] < Cause.YOUNG))
+    if len(rows):
+        shown = _shown_limit(plan) or measure_limit(track, Limit("velocity", None, {}), clock)
+        verdicts["velocity"][rows], verdicts["period"][rows] = (
+            shown.as_read[rows],
+            shown.period[rows],
+        )
+        verdicts["cause"][rows] = Cause.LEAP
 
 
-def _apply_floors(verdicts: Verdicts, speed: Floats, floors: dict[int, float]) -> None:
-    """Raise the level wherever a speed is never normal."""
-    # These speeds are of whole days, even in a record too young to hold one.
-    in_a_day = speed * np.minimum(verdicts["period"], DAY)
-    in_a_day[: LEAST_LIMIT_READINGS - 1] = 0
-    for level, floor in floors.items():
-        is_passed = (in_a_day > floor * (1 + SLACK)) & (verdicts["level"] < level)
-        if is_passed.any():
-            _raise_to(verdicts, is_passed, level, TOO_FAST, floor, speed)
-            verdicts["span"][is_passed] = verdicts["period"][is_passed]
+def _finish_velocity(verdicts: Records, evidence: Evidence, plan: list[Measured]) -> None:
+    """Show a velocity that passed a limit as the station's, and put rates in the clock's unit."""
+    track, present = evidence.motion.track, evidence.motion.present
+    passed = np.flatnonzero(verdicts["against"] > 0)
+    quantities = verdicts["quantity"][passed]
+    on_velocity = passed[quantities == QUANTITIES.index("velocity")]
+    verdicts["velocity"][on_velocity] = verdicts["measured"][on_velocity]
+    verdicts["period"][on_velocity] = verdicts["span"][on_velocity]
+    plain_error = np.sqrt(2) * lengths(track.noise.error) / verdicts["period"]
+    is_present = verdicts["period"] == present["period"]
+    verdicts["velocity_error"] = np.where(is_present, present["error"], plain_error)
+    if track.day != 1:
+        for name in ("velocity", "velocity_error", "usual_velocity"):
+            verdicts[name] /= track.day
+        for name in ("period", "span"):
+            verdicts[name] *= track.day
+        powers = np.array([TIME_POWERS[quantity] for quantity in QUANTITIES])
+        verdicts["measured"][passed] /= track.day ** powers[quantities]
+
+    verdicts["limit"] = np.nan
+    if shown := _shown_limit(plan):
+        sizes = np.array(list(shown.limit.by_level.values()))
+        reached = np.searchsorted(sizes, np.fmax(np.abs(verdicts["velocity"]), 0), side="right")
+        verdicts["limit"] = sizes[np.maximum(reached - 1, 0)]
+        own = on_velocity[verdicts["cause"][on_velocity] == Cause.PAST_LIMIT]
+        verdicts["limit"][own] = verdicts["against"][own]
 
 
-def _weigh_leaps(verdicts: Verdicts, readings: Readings, limits: list[Limit], clock: Clock) -> None:
-    """Note the limits that each leap would pass alone. A failure may take the sensor with it."""
-    rows = np.flatnonzero(readings.is_waiting & (verdicts["health"] == JUMP))
-    sizes = lengths(readings.leaps[:, rows])
-    intervals = (readings.time[rows] - readings.time[rows - 1]) * readings.day
-    for limit in limits:
-        period = readings.day if limit.period is None else clock.duration(limit.period)
-        periods = np.maximum(period, intervals)
-        measured = sizes / periods ** _TIME_POWERS[limit.quantity]
-        for level, size in limit.by_level.items():
-            passed = rows[(measured >= size) & (verdicts["level_if_silent"][rows] < level)]
-            verdicts["level_if_silent"][passed] = level
+def _require_persistence(verdicts: Records, persistence: int) -> None:
+    """Lower each level to the highest that `persistence` readings in a row have shown."""
+    padded = np.r_[np.full(persistence - 1, NORMAL), verdicts["level"]]
+    lasting = np.maximum(sliding_window_view(padded, persistence).min(axis=1), NORMAL)
+    is_lowered = lasting < verdicts["level"]
+    verdicts["level"][is_lowered] = lasting[is_lowered]
+    verdicts["cause"][is_lowered] = Cause.NOT_PERSISTENT
 
 
-def _apply_limit(
-    verdicts: Verdicts, speed: Floats, limit: Limit, readings: Readings, clock: Clock
-) -> None:
-    """Raise the level wherever one of the user's limits is reached."""
-    measured = speed
-    spans = verdicts["period"]
-    if limit.quantity != "velocity" or limit.period is not None:
-        # Acceleration needs a period, and displacement without one is since the first reading.
-        period = readings.day if limit.quantity == "acceleration" else np.nan
-        period = period if limit.period is None else clock.duration(limit.period)
-        measured = measure(readings, limit.quantity, period / readings.day)
-        spans = np.broadcast_to(period, len(measured))
-    cause = FIRST_LIMIT + QUANTITIES.index(limit.quantity)
-    for level, size in limit.by_level.items():
-        is_passed = (measured >= size * (1 - SLACK)) & (verdicts["level"] <= level)
-        _raise_to(verdicts, is_passed, level, cause, size, measured)
-        verdicts["span"][is_passed] = spans[is_passed]
+def _has_moved_since(track: Track, first: int, stop: int) -> Flags:
+    """Flag the readings from `first` to `stop` by which the sensor has clearly moved again."""
+    moved = lengths(track.leaps.newest[:, first:stop] - track.leaps.settled[:, first, None])
+    is_clear = moved > CLEAR * np.sqrt(2) * lengths(track.noise.error[:, first:stop])
+    is_clear[0] = False
+    return np.logical_or.accumulate(is_clear)
 
 
-def _show_the_cause(verdicts: Verdicts) -> None:
-    """Report the speed that raised a warning, where a longer window's velocity is below it."""
-    rows = np.flatnonzero(verdicts["level"] >= WARNING)
-    own = verdicts[rows]
-    is_faster = (own["cause"] < TOO_FAST) & (own["measured"] > np.abs(own["velocity"]))
-    is_faster &= own["span"] < own["period"] * (1 - SLACK)
-    rows, own = rows[is_faster], own[is_faster]
-    verdicts["velocity"][rows] = np.copysign(own["measured"], own["velocity"])
-    verdicts["velocity_error"][rows] = own["measured_error"]
-    verdicts["period"][rows] = own["span"]
+def _report_jumps(verdicts: Records, track: Track, acknowledged: Flags) -> Flags:
+    """Mark a sudden leap as it arrives; and a jump until it expires, returns or is signed off.
+
+    Returns where a sensor is known to be live in spite of a jump. A wire that has snapped jumps as
+    one that was set back does, but then shows no movement.
+    """
+    leaps, time = track.leaps, track.time
+    sizes = lengths(leaps.leap * leaps.is_sudden)
+    # A fine sensor shows slips that are no more than an ordinary day's movement.
+    ordinary = np.nan_to_num(verdicts["usual_velocity"]) * np.minimum(YOUNG_SHARE * time, 1)
+    is_reported = sizes > FASTER * ordinary * track.day
+    reported = np.arange(len(time)) * is_reported
+    is_live = np.zeros(len(time), dtype=bool)
+
+    jumps = np.flatnonzero(in_any(leaps.jump))
+    is_return = in_any(leaps.is_return)
+    sign_offs = np.append(np.flatnonzero(acknowledged), len(time))
+    for i, following in zip(jumps, [*jumps[1:], 0], strict=False):
+        if is_return[i] or not is_reported[i]:
+            continue
+        soonest, stop = np.searchsorted(time, time[i] + np.array([_HOLD, _JUMP_HOLD]) * (1 + SLACK))
+        is_live[i:stop] = _has_moved_since(track, i, stop)
+        # A wire can be set back only by about what it has run out.
+        is_within_reach = sizes[i] < 2 * np.linalg.norm(leaps.settled[:, i])
+        is_set_back = is_within_reach and not leaps.may_be_movement[:, i].any()
+        if is_set_back and is_live[soonest:stop].any():
+            stop = soonest + is_live[soonest:stop].argmax()
+        stop = min(stop, sign_offs[np.searchsorted(sign_offs, i, "right")])
+        if is_return[following]:
+            stop = min(stop, following + 1)
+        reported[i:stop] = np.maximum(reported[i:stop], i)
+    rows = np.flatnonzero(reported)
+    verdicts["health"][rows] = JUMP
+    verdicts["fault_at"][rows] = reported[rows]
+    verdicts["jump"][rows] = sizes[reported[rows]]
+    return is_live
 
 
-def _nearest_limit(velocity: Floats, plan: list[Limit]) -> Floats | float:
-    """Return the highest of the user's velocity limits that is passed, or else the lowest."""
-    on_velocity = [limit for limit in plan if limit.quantity == "velocity"]
-    if not on_velocity:
-        return np.nan
-    limit = min(on_velocity, key=lambda one: one.period is not None)
-    sizes = np.array(list(limit.by_level.values()))
-    passed = np.searchsorted(sizes, np.fmax(np.abs(velocity), 0), side="right")
-    return sizes[np.maximum(passed - 1, 0)]
+@compiled_exactly
+def _hold(
+    levels: Integers, time: Floats, is_live: Flags, has_changed: Flags, acknowledged: Flags
+) -> Integers:
+    """Keep a raised level until it has lacked support for `_HOLD`, and then lower it one step.
+
+    That time counts only while the sensor is known to be live, and the step is taken only at a
+    reading that differs from the one before. Returns the reading that supports each level.
+    """
+    supported_at = np.arange(len(time))
+    unsupported_for = 0.0
+    for i in range(1, len(time)):
+        shown = max(levels[i], NORMAL)
+        held = NO_DATA if acknowledged[i] else levels[i - 1]
+        source = supported_at[i - 1]
+        if held > shown and is_live[i]:
+            unsupported_for += time[i] - time[i - 1]
+            if has_changed[i] and unsupported_for >= min(_HOLD, time[source]) * (1 - SLACK):
+                unsupported_for = 0.0
+                held -= 1
+        if held > shown:
+            levels[i], supported_at[i] = held, source
+        else:
+            unsupported_for = 0.0
+    return supported_at
 
 
-def judge(readings: Readings, plan: list[Limit], acknowledged: Flags, policy: Policy) -> Verdicts:
+def judge(track: Track, limits: list[Limit], acknowledged: Flags, policy: Policy) -> Records:
     """Return a `VERDICT` for each reading. `acknowledged` marks the first after each sign-off."""
-    # 1. The station against its own past, and whether its sensor can be believed.
-    verdicts = _measure_slope(readings, policy)
-    check_health(verdicts, readings, acknowledged)
-    if readings.day != 1:
-        _to_clock(verdicts, readings.day)
-
-    # 2. The station against fixed limits.
-    speed = np.abs(verdicts["velocity"])
-    if len(readings.settled) > 1:
-        verdicts["velocity"] = speed
-    speed *= verdicts["is_clear"]
-    floors = _floors(plan, policy)
-    _apply_floors(verdicts, speed, floors)
-    for limit in plan:
-        _apply_limit(verdicts, speed, limit, readings, policy.clock)
-    if readings.is_waiting.any():
-        _weigh_leaps(verdicts, readings, [Limit("velocity", None, floors), *plan], policy.clock)
-    if verdicts["level"].max() >= WARNING:
-        _show_the_cause(verdicts)
-    verdicts["limit"] = _nearest_limit(verdicts["velocity"], plan)
+    # 1. The highest level that any guard gives.
+    evidence = Evidence(measure(track), policy.millimetres)
+    plan = [measure_limit(track, limit, policy.clock) for limit in limits]
+    verdicts = _calm_verdicts(evidence, plan, policy.own_rules)
+    for finding in _findings(evidence, plan, policy):
+        if len(finding.rows):
+            _enter(verdicts, finding)
+    _show_leaps(verdicts, track, plan, policy.clock)
+    _finish_velocity(verdicts, evidence, plan)
     if policy.persistence is not None:
-        confirm_by_count(verdicts, policy.persistence)
+        _require_persistence(verdicts, policy.persistence)
 
-    # 3. The level in force. A faulty sensor never shows `normal`, and never lowers a level.
-    levels = verdicts["level"]
-    levels[readings.is_stuck | (readings.is_partial & (levels == NORMAL))] = NO_DATA
-    hold(verdicts, readings.time, verdicts["health"] == OK, readings.has_changed, acknowledged)
-    if policy.own_rules:
-        levels[(verdicts["health"] == JUMP) & (levels < WATCH)] = WATCH
+    # 2. Whether the sensor can be believed.
+    health, levels = verdicts["health"], verdicts["level"].copy()
+    health[track.is_partial] = LATE
+    levels[track.is_partial & (levels == NORMAL)] = NO_DATA
+    is_live = health == OK
+    if (is_guessed := in_any(track.leaps.is_sudden)).any():
+        has_moved = _report_jumps(verdicts, track, acknowledged)
+        is_live &= (health == OK) | has_moved
+        # The movement under a leap is a guess: no evidence of calm, then or at the next reading.
+        is_live &= ~is_guessed & ~one_later(is_guessed)
+
+    # 3. The level in force. A doubt is `watch` for as long as it lasts, and is not held.
+    verdicts["supported_at"] = _hold(levels, track.time, is_live, track.has_changed, acknowledged)
+    is_in_doubt = (verdicts["if_true"] >= WATCH) | ((health == JUMP) & policy.own_rules)
+    verdicts["level"] = np.maximum(levels, WATCH * is_in_doubt)
     return verdicts

@@ -1,7 +1,8 @@
 """The words that alerts are given in: levels, a sensor's health, and why a level was shown."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum, auto
 
+import numpy as np
 import pandas as pd
 
 
@@ -51,7 +52,50 @@ NO_DATA, NORMAL, WATCH, WARNING, ALARM = range(len(LEVELS))
 HEALTH_TYPE = pd.CategoricalDtype(["ok", "late", "stuck", "jump"])
 OK, LATE, STUCK, JUMP = range(4)
 
-# Which rule showed a level. The cause of a user's limit is FIRST_LIMIT plus its quantity's number.
-QUIET, YOUNG, WITHIN_LIMITS = range(3)
-UNCONFIRMED, FASTER, PRECEDENTED, MAY_BE_A_SWING, ACCELERATING, RUNNING_AWAY = range(3, 9)
-TOO_FAST, JUMPED, FIRST_LIMIT = range(9, 12)
+
+class Cause(IntEnum):
+    """Why a level is shown. `_reasons.py` has the words for each."""
+
+    QUIET = 0
+    WITHIN_LIMITS = auto()
+    YOUNG = auto()
+    LEAP = auto()
+    NOT_PERSISTENT = auto()
+    UNCONFIRMED = auto()
+    PAST_LIMIT = auto()
+    TOO_FAST = auto()
+    GATHERING = auto()
+    LIKE_ITS_SEASONS = auto()
+    RUNNING_AWAY = auto()
+    FASTER = auto()
+    BEYOND_PRECEDENT = auto()
+    OUT_OF_SEASON = auto()
+
+
+# One row of the alerts, before it is put into words.
+VERDICT = np.dtype(
+    [
+        # The station's one velocity, and the time that it covers.
+        ("velocity", float),
+        ("velocity_error", float),
+        ("period", float),
+        ("usual_velocity", float),
+        ("limit", float),
+        # What the cause measured, over how long, and what it set that against.
+        ("measured", float),
+        ("span", float),
+        ("against", np.float32),
+        ("jump", np.float32),  # the size of the jump that is being reported
+        ("supported_at", np.int32),  # the last row that showed the level
+        ("fault_at", np.int32),  # the row at which the jump came, or after which no reading did
+        ("level", np.int8),
+        ("if_true", np.int8),  # what a leap shows, unless the next reading refutes it
+        ("cause", np.int8),
+        ("quantity", np.int8),  # of a limit, by its place in QUANTITIES
+        ("health", np.int8),
+        ("is_zero", bool),  # whether the logger wrote 0 in place of a reading
+        ("is_blind", bool),  # whether the row has no reading that can be believed
+    ],
+    align=True,
+)
+NUMBERS = ["velocity", "velocity_error", "period", "usual_velocity", "limit"]

@@ -16,6 +16,10 @@ QUANTITIES = ("velocity", "displacement", "acceleration")
 _RAISED = LEVELS[WATCH:]
 TIME_POWERS = {"displacement": 0, "velocity": 1, "acceleration": 2}
 _EXAMPLES = {"displacement": "50 mm", "velocity": "10 mm/day", "acceleration": "2 mm/day²"}
+_PER_TIME = {"displacement": "", "velocity": "/day", "acceleration": "/day^2"}
+# A bare limit of this many millimetres a day was surely meant in a smaller unit: if the readings
+# are in a larger unit than the millimetre, and if they are not. A displacement may be ten times it.
+_IMPLAUSIBLE_MM = (500, 10_000)
 _AMOUNT = re.compile(r"\s*(\d*\.?\d+(?:e[+-]?\d+)?)\s*(\D+?)(²|\^?2)?\s*")
 
 
@@ -26,6 +30,7 @@ class Limit:
     quantity: str
     period: Any
     by_level: dict[int, float]
+    bare: tuple[int, ...] = ()  # the levels whose sizes came without a unit
 
 
 def read_levels(given: Any, name: str) -> dict[int, float]:
@@ -93,7 +98,9 @@ def _read_tables(given: Any, unit: str | None, name: str) -> dict[tuple[str, Any
         if key in limits:
             raise ValueError(f"{name} limits {quantity} twice over one period. Merge the tables.")
         sizes = {level: _in_unit(size, quantity, unit, name) for level, size in levels.items()}
-        limits[key] = Limit(quantity, period, read_levels(sizes, name))
+        by_level = read_levels(sizes, name)
+        bare = tuple(level for level in by_level if not isinstance(levels[LEVELS[level]], str))
+        limits[key] = Limit(quantity, period, by_level, bare)
     return limits
 
 
@@ -105,7 +112,23 @@ def _laid_over(site: Limit, own: Limit) -> Limit:
         if not any(lower <= level and size <= other for lower, other in own.by_level.items())
         and not any(higher >= level and size >= other for higher, other in own.by_level.items())
     }
-    return replace(own, by_level=dict(sorted((kept | own.by_level).items())))
+    bare = (*own.bare, *(level for level in site.bare if level in kept))
+    return replace(own, by_level=dict(sorted((kept | own.by_level).items())), bare=bare)
+
+
+def refuse_implausible(limit: Limit, unit: str) -> None:
+    """Refuse a size with no unit that no slope could pass in the readings' unit."""
+    is_millimetre_or_less = MILLIMETRES[unit] <= 1
+    most = _IMPLAUSIBLE_MM[is_millimetre_or_less] * (10 if limit.quantity == "displacement" else 1)
+    meant, per_time = "µm" if is_millimetre_or_less else "mm", _PER_TIME[limit.quantity]
+    for level in sorted(limit.bare, reverse=True):
+        name, size = LEVELS[level], limit.by_level[level]
+        if most <= size * MILLIMETRES[unit] < np.inf:
+            raise ValueError(
+                f"The readings are in {unit}, so the limit {name} = {size:g} would mean "
+                f"{size:g} {unit}{per_time}. Give each limit its unit, as in {name} = "
+                f'"{size:g} {meant}{per_time}", or "{size:g} {unit}{per_time}" if you mean it.'
+            )
 
 
 def read_plans(

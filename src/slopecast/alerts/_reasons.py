@@ -7,37 +7,42 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats, Integers
-from slopecast.alerts import _levels as codes
+from slopecast.alerts._levels import JUMP, LATE, LEVELS, NORMAL, OK, STUCK, Cause
 from slopecast.alerts._limits import QUANTITIES
-from slopecast.alerts._verdicts import Verdicts
+from slopecast.motion import DIFFERENT, Records
 from slopecast.records import Clock, show_time
 
-_DIGITS = 2
-# A calm velocity under this many standard errors is said to be noise.
-_CLEAR_ERRORS = 3.0
 # Rows of this text type share their sentence; Arrow would store a copy for each.
 _SHARED_TEXT = pd.StringDtype("python", na_value=np.nan)
 _PERIODS = (("day", 1.0), ("hour", 1 / 24), ("minute", 1 / 1440), ("second", 1 / 86_400))
-_ENDINGS = {
-    codes.QUIET: ", with no lasting rise above the usual.",
-    codes.WITHIN_LIMITS: ", and no limit is passed.",
-    codes.UNCONFIRMED: ", against a usual {compared_with}; a higher level awaits confirmation.",
-    codes.FASTER: ", against a usual {compared_with}.",
-    codes.PRECEDENTED: ", against a usual {compared_with}, but like its earlier seasons.",
-    codes.MAY_BE_A_SWING: (
-        ", against a usual {compared_with}. The record is too young to tell that from a daily or "
-        "seasonal swing."
+_RISE = ". It has grown {times} times in {span}: sustained acceleration"
+_TIMES_USUAL = ". Over {span} it is {times} times the usual {usual}"
+# How each cause ends the sentence on velocity, and how it is recalled while its level is held.
+_WORDS = {
+    Cause.QUIET: (", with no lasting rise above the usual.", "the sensor jumped"),
+    Cause.WITHIN_LIMITS: (", and no limit is passed.", ""),
+    Cause.YOUNG: ("", "the sensor jumped"),
+    Cause.LEAP: (", if the newest reading is right.", "the sensor jumped"),
+    Cause.NOT_PERSISTENT: ("; a higher level awaits confirmation.", "it was first raised"),
+    Cause.UNCONFIRMED: (
+        "{other}, which would pass {limit_with_unit}, and awaits confirmation.",
+        "a jump that no reading has refuted was a suspected offset or sudden movement",
     ),
-    codes.ACCELERATING: ", against a usual {compared_with}: sustained acceleration.",
-    codes.RUNNING_AWAY: (
-        ", against a usual {compared_with}: sustained acceleration, and inverse velocity is "
-        "nearing zero."
+    Cause.PAST_LIMIT: ("{other}, past the limit of {limit}.", "a limit was passed"),
+    Cause.TOO_FAST: ("; over {limit_with_unit} is never normal.", "it was fast for any slope"),
+    Cause.GATHERING: (_RISE + ".", "it was accelerating"),
+    Cause.LIKE_ITS_SEASONS: (_RISE + ", though like its earlier seasons.", "it was accelerating"),
+    Cause.RUNNING_AWAY: (_RISE + ", and it is running away.", "it was running away"),
+    Cause.FASTER: (_TIMES_USUAL + ".", "it was faster than usual"),
+    Cause.BEYOND_PRECEDENT: (
+        _TIMES_USUAL + ", and far beyond this season's precedent.",
+        "it was far faster than usual",
     ),
-    codes.TOO_FAST: "; over {compared_with} is never normal.",
+    Cause.OUT_OF_SEASON: (_RISE + ", beyond this season's precedent.", "it was accelerating"),
 }
 
 
-def _rounded(values: Floats, digits: int = _DIGITS) -> Floats:
+def _rounded(values: Floats, digits: Any = 2) -> Floats:
     """Round sizes to significant digits, with 0 for NaN."""
     sizes = np.nan_to_num(np.abs(values, dtype=float))
     scale = 10.0 ** (
@@ -90,24 +95,34 @@ class Wording:
         return f"{show_number(value)} {units[quantity]}".strip()
 
     def finding(
-        self, cause: int, measured: float, span: float, compared_with: float, is_noise: bool
+        self,
+        cause: int,
+        velocity: float,
+        period: float,
+        is_noise: bool,
+        quantity: int,
+        measured: float,
+        span: float,
+        against: float,
     ) -> str:
-        """Say what was measured, and what it shows."""
-        if cause == codes.YOUNG:
+        """Say how fast a station moves, and what that shows."""
+        if cause == Cause.YOUNG:
             return "There are too few readings yet."
-        if cause == codes.JUMPED:
-            size = self.amount(measured, "displacement")
-            return f"A jump of {size} before that is a suspected offset or sudden movement."
-        is_limit = cause >= codes.FIRST_LIMIT
-        quantity = QUANTITIES[cause - codes.FIRST_LIMIT] if is_limit else "velocity"
-        over = f"over {show_period(span, self.clock)}" if span else "since the first reading"
-        text = f"{quantity.title()} is {self.amount(measured, quantity)} {over}"
+        text = f"Velocity is {self.amount(velocity)} over {show_period(period, self.clock)}"
         if is_noise:
             text += " (within the noise)"
-        if is_limit:
-            return f"{text}, past the limit of {show_number(compared_with)}."
-        text += _ENDINGS[cause].format(compared_with=self.amount(compared_with))
-        if cause != codes.WITHIN_LIMITS and not self.has_floors:
+        name = QUANTITIES[quantity]
+        over = f"over {show_period(span, self.clock)}" if span else "since the first reading"
+        other = f". {name.title()} is {self.amount(measured, name)} {over}"
+        text += _WORDS[Cause(cause)][0].format(
+            other="" if name == "velocity" else other,
+            limit=show_number(against),
+            limit_with_unit=self.amount(against, name),
+            usual=self.amount(against),
+            times=show_number(measured),
+            span=over.removeprefix("over "),
+        )
+        if cause in (Cause.QUIET, Cause.FASTER) and not self.has_floors:
             unknown = "The unit" if self.clock.in_days else "The unit of time"
             text += f" {unknown} is unknown, so speed alone raises nothing."
         return text
@@ -124,66 +139,70 @@ def _group(*keys: Any) -> tuple[Integers, Integers]:
     return groups, rows
 
 
-def _findings(verdicts: Verdicts, wording: Wording) -> tuple[list[str], Integers]:
+def _findings(verdicts: Records, wording: Wording) -> tuple[list[str], Integers]:
     """Return the sentences on what the readings show, and which one each row takes."""
     cause = verdicts["cause"]
-    is_calm = cause <= codes.WITHIN_LIMITS
-    measured = _rounded(np.where(is_calm, verdicts["velocity"], verdicts["measured"]))
-    span = _rounded(np.where(is_calm, verdicts["period"], verdicts["span"]))
-    compared_with = verdicts["passed"].copy()
-    is_rise = ~is_calm & (cause < codes.TOO_FAST)
-    compared_with[is_rise] = _rounded(verdicts["usual_velocity"][is_rise])
     # Rounding must not take a value back under the limit that it has passed.
-    is_limit = cause >= codes.TOO_FAST
-    measured[is_limit] = _rounded(verdicts["measured"][is_limit], _DIGITS + 1)
+    digits = 2 + (verdicts["against"] > 0)
     # Over minutes, noise alone is a large speed, which must not stand unexplained beside "normal".
-    is_noise = is_calm & (np.abs(verdicts["velocity"]) < _CLEAR_ERRORS * verdicts["velocity_error"])
-    keys = cause, measured, span, compared_with, is_noise
-    groups, rows = _group(*keys)
-    columns = (column[rows].tolist() for column in keys)
-    return [wording.finding(*values) for values in zip(*columns, strict=True)], groups
+    is_noise = np.abs(verdicts["velocity"]) < DIFFERENT * verdicts["velocity_error"]
+    keys = [cause, _rounded(verdicts["velocity"], digits), _rounded(verdicts["period"]), is_noise]
+    # Most rows are calm, and have no more to say.
+    found = np.flatnonzero(cause > Cause.NOT_PERSISTENT)
+    own = verdicts[found]
+    against = np.where(own["against"] > 0, own["against"], _rounded(own["usual_velocity"]))
+    details = [
+        own["quantity"],
+        _rounded(own["measured"], digits[found]),
+        _rounded(own["span"]),
+        against,
+    ]
+    detail_of_found, examples = _group(*details)
+    detail = np.full(len(verdicts), -1)
+    detail[found] = detail_of_found
+    listed = [*zip(*(column[examples].tolist() for column in details), strict=True), (0, 0, 0, 0)]
+
+    groups, rows = _group(*keys, detail)
+    columns = (column[rows].tolist() for column in (*keys, detail))
+    sentences = [wording.finding(*values, *listed[k]) for *values, k in zip(*columns, strict=True)]
+    return sentences, groups
 
 
 def _fault(verdict: Any, fault_date: Any, wording: Wording) -> str:
     """Say what is wrong with the sensor."""
-    if verdict["is_silent"] and verdict["fault_at"] < 0:
-        return "There is no reading yet."
-    if verdict["is_silent"]:
-        return f"No reading since {show_time(fault_date)}."
-    if verdict["health"] == codes.LATE:
-        return "A component has no reading."
-    if verdict["health"] == codes.STUCK:
+    if verdict["health"] == STUCK:
         return f"The reading has not changed since {show_time(fault_date)}; it may be stuck."
-    if verdict["health"] == codes.JUMP:
+    if verdict["health"] == JUMP:
         size = wording.amount(float(f"{verdict['jump']:.3g}"), "displacement")
         return (
             f"A jump of {size} at {show_time(fault_date)} is a suspected offset or sudden movement."
         )
-    return ""
+    if verdict["is_blind"] and verdict["fault_at"] < 0:
+        return "There is no reading yet."
+    if verdict["is_blind"]:
+        zero = "; an exact 0 is taken for a blank" if verdict["is_zero"] else ""
+        return f"No reading since {show_time(fault_date)}{zero}."
+    return "A component has no reading." if verdict["health"] == LATE else ""
 
 
-def explain(verdicts: Verdicts, dates: pd.Index, wording: Wording) -> Any:
+def explain(verdicts: Records, dates: pd.Index, wording: Wording) -> Any:
     """Return each row's reason. `supported_at` and `fault_at` are rows here, as of `dates`."""
     sentences, taken = _findings(verdicts, wording)
-    is_held = (verdicts["supported_at"] != np.arange(len(taken))) & (
-        verdicts["level"] > codes.NORMAL
-    )
-    special = np.flatnonzero(is_held | (verdicts["health"] != codes.OK))
+    is_held = (verdicts["supported_at"] != np.arange(len(taken))) & (verdicts["level"] > NORMAL)
+    special = np.flatnonzero(is_held | (verdicts["health"] != OK))
     own = verdicts[special]
-    is_blind = (own["level"] == codes.NO_DATA) & (own["health"] != codes.JUMP)
-    # A held level is explained by the reading that last showed it.
     source = np.where(is_held[special], own["supported_at"], -1)
-    finding = np.where(is_blind, -1, taken[np.where(source < 0, special, source)])
+    finding = np.where(own["is_blind"], -1, taken[special])
     groups, rows = _group(
-        own["level"], own["health"], own["fault_at"], own["is_silent"], source, finding
+        own["level"], own["health"], own["fault_at"], own["is_zero"], source, finding
     )
     taken[special] = len(sentences) + groups
     fault_dates = dates[own["fault_at"][rows]]
     for row, fault_date, source_date in zip(rows, fault_dates, dates[source[rows]], strict=True):
         parts = [_fault(own[row], fault_date, wording)]
         if source[row] >= 0:
-            level = codes.LEVELS[own["level"][row]]
-            parts.append(f"The {level} is held from {show_time(source_date)}:")
+            level, then = LEVELS[own["level"][row]], _WORDS[verdicts["cause"][source[row]]][1]
+            parts.append(f"The {level} is held from {show_time(source_date)}, when {then}.")
         if finding[row] >= 0:
             parts.append(sentences[finding[row]])
         sentences.append(" ".join(parts).strip())

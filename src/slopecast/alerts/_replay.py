@@ -9,7 +9,7 @@ import pandas as pd
 from slopecast._utils import Floats
 from slopecast.alerts._assess import assess_alerts
 from slopecast.alerts._failure import forecast_failure
-from slopecast.alerts._stations import Station, by_station, read_stations
+from slopecast.motion import Station, by_station, read_stations
 from slopecast.records import Monitoring, listed_times, resolve
 
 _COUNTED = ("warning", "alarm")
@@ -26,7 +26,9 @@ class Replay:
         From `assess_alerts`.
     rates : DataFrame
         For "warning" (or above) and "alarm": `station_years` with data, `starts`, `false_starts`
-        (those that led up to no event), each of them `_per_year`, and `missed_events`.
+        (those that led up to no event), each of them `_per_year`, `missed_events`, and
+        `time_raised`, the share of the time spent at that level. A rule that is always on misses
+        nothing, and only that share shows it up.
     events : DataFrame
         For each station and event: `warning_lead` and `alarm_lead`, in days (or the table's unit
         of time) and NaN if there was none, and `missed` if there was no warning.
@@ -117,19 +119,22 @@ def replay_alerts(
     rows_of = dict(list(alerts.groupby("station")))
     rates = pd.DataFrame(0.0, pd.Index(_COUNTED, name="level"), ["starts", "false_starts"])
     years = 0.0
+    years_raised = pd.Series(0.0, rates.index)
     found = []
     windows = []
     for one, own in zip(read_stations(site, target, offsets), own_events, strict=True):
         rows = rows_of.get(one.name, alerts[:0])
         seen = (rows["level"] != "no_data").to_numpy()
         times = clock.numbers(rows["date"])
-        years += np.diff(times)[seen[1:] & seen[:-1]].sum() / clock.year
+        lasting = np.diff(times, append=times[-1:]) * (seen & np.append(seen[1:], False))
+        years += lasting.sum() / clock.year
         when = np.array([clock.numbers([date], "events")[0] for date in listed_times(own)])
         leads = {}
         for level in _COUNTED:
             raised = (rows["level"] >= level).to_numpy()[seen]
             leads[level], *counts = _leads(times[seen], raised, when, clock.duration(grace))
             rates.loc[level] += counts
+            years_raised[level] += lasting[seen] @ raised / clock.year
         for event, warning, alarm in zip(when, *leads.values(), strict=True):
             key = {"station": one.name, "event": clock.time(event)}
             found.append(
@@ -142,6 +147,7 @@ def replay_alerts(
     )
     rates = rates.astype(int).join((rates / years).add_suffix("_per_year"))
     rates["missed_events"] = [outcomes[f"{level}_lead"].isna().sum() for level in _COUNTED]
+    rates["time_raised"] = years_raised / years
     rates.insert(0, "station_years", years)
     columns = ["station", "event", "origin", "time", "earliest", "latest"]
     return Replay(alerts, rates, outcomes, pd.DataFrame(windows, columns=columns))

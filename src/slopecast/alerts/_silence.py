@@ -1,28 +1,58 @@
-"""The times at which a station should have been read, and was not."""
+"""Rows without a reading that can be believed: a station is late, frozen, or reads zero."""
 
 from typing import Any
 
 import numpy as np
 
 from slopecast._utils import Floats, Integers, compiled_exactly
-from slopecast.alerts._levels import JUMP, JUMPED, LATE, NO_DATA, NORMAL, QUIET, WATCH, YOUNG
-from slopecast.alerts._stations import target_columns
-from slopecast.alerts._thresholds import LATE_INTERVALS
-from slopecast.alerts._verdicts import NUMBERS, VERDICT, Verdicts
+from slopecast.alerts._levels import LATE, NO_DATA, NORMAL, NUMBERS, STUCK, VERDICT, Cause
+from slopecast.motion import MEMORY, Records, Track, first_in_burst
 from slopecast.records import Monitoring
 
-# The usual interval is the median of this many, so it follows a change of schedule.
-_INTERVALS = 20
-# A blank this share of the table's step early is still the station's own missed reading.
-_LEEWAY = 1 / 8
-# A silent station gets a row at most this often, in its usual intervals, however many others read.
-_ROW_SPACING = 0.5
+# A station is late after this many usual intervals and an upload's delay. That is one interval
+# more, but from two hours to a day.
+_LATE_INTERVALS = 1.5
+_UPLOAD_DAYS = (1 / 12, 1.0)
+
+
+@compiled_exactly
+def _late_places(
+    site_time: Floats,
+    read: Integers,
+    first_row: int,
+    stale_after: float,
+    upload: tuple[float, float],
+) -> Integers:
+    """Return the places in `site_time` at which a station is late. `stale_after` may be NaN."""
+    # Before its first reading, a station is late from its first row on.
+    late = list(range(first_row, read[0] if len(read) else len(site_time)))
+    time = site_time[read]
+    bursts = time[first_in_burst(time)]
+    for last in range(len(read)):
+        stop = read[last + 1] if last + 1 < len(read) else len(site_time)
+        if read[last] + 1 >= stop:
+            continue
+        # The usual interval follows a change of schedule. One reading shows none to be late by.
+        count = np.searchsorted(bursts, time[last], side="right")
+        usual = np.median(np.diff(bursts[max(count - MEMORY // 2, 0) : count])) if count > 1 else 0
+        patience = _LATE_INTERVALS * usual + min(max(usual, upload[0]), upload[1])
+        if not np.isnan(stale_after):
+            patience = stale_after
+        elif count == 1:
+            continue
+        place = np.searchsorted(site_time, time[last] + patience, side="right")
+        while place < stop:
+            late.append(place)
+            # However often others read, it gets two rows an interval, and one at the last time.
+            due = np.searchsorted(site_time, site_time[place] + usual / 2, side="right")
+            place = max(min(due, len(site_time) - 1), place + 1)
+    return np.array(late, dtype=np.int64)
 
 
 class Calendar:
     """Every time at which any station has a row, and the present if it is given."""
 
-    def __init__(self, site: Monitoring, target: Any, as_of: Any) -> None:
+    def __init__(self, site: Monitoring, as_of: Any, stale_after: Any) -> None:
         times = site.times
         if as_of is not None:
             times = times.append(site.clock.index([as_of], "as_of"))
@@ -32,103 +62,60 @@ class Calendar:
             self.places, self.dates = times.factorize(sort=True)
         self.time = site.clock.numbers(self.dates)
         self.last_place = len(self.time) - 1 if as_of is None else self.places[-1]
-        is_blank = np.all([np.isnan(site.numbers(c)) for c in target_columns(target)], axis=0)
-        rows = np.flatnonzero(is_blank)
-        rows = rows[np.lexsort([self.places[rows], site.codes[rows]])]
-        self._blank_places = self.places[rows]
-        self._blank_codes = site.codes[rows]
+        self._first_rows = np.full(site.codes.max() + 1, len(self.time))
+        np.minimum.at(self._first_rows, site.codes, self.places[: len(site.codes)])
+        self._stale_after = np.nan if stale_after is None else site.clock.duration(stale_after)
+        self._upload = _UPLOAD_DAYS if site.clock.in_days else (0.0, np.inf)
 
-    def blanks(self, code: int) -> Integers:
-        """Return the places of a station's blank rows."""
-        start, stop = np.searchsorted(self._blank_codes, [code, code + 1])
-        return self._blank_places[start:stop]
-
-
-@compiled_exactly
-def _usual_interval(time: Floats, last: int) -> float:
-    """Return the median interval up to reading `last`, or 0 if there is none."""
-    if last < 1:
-        return 0.0
-    return float(np.median(np.diff(time[max(last - _INTERVALS, 0) : last + 1])))
+    def late_places(self, code: int, read: Integers) -> Integers:
+        """Return the places at which a station is overdue, given those of its readings."""
+        time = self.time[: max(self.last_place, read[-1] if len(read) else 0) + 1]
+        return _late_places(time, read, self._first_rows[code], self._stale_after, self._upload)
 
 
-@compiled_exactly
-def late_places(site_time: Floats, read: Integers, blank: Integers, stale_after: float) -> Integers:
-    """Return the places in `site_time`, the times of any station, at which this one is late.
+def with_blind_rows(
+    verdicts: Records,
+    read: Integers,
+    track: Track | None,
+    late: Integers,
+    site_time: Floats,
+    acknowledged: Floats,
+) -> tuple[Records, Integers]:
+    """Add a row for each late place and each reading that was set aside, and return all places.
 
-    `read` and `blank` are the sorted places of its readings and of its blank rows. It is late once
-    it is overdue, and at a blank when a reading was due: an earlier blank is another sensor's row.
-    `stale_after` is NaN for the default.
+    Such a row keeps a raised level until that is acknowledged, and is otherwise `no_data`. A leap
+    that no reading has refuted counts in full.
     """
-    time = site_time[read]
-    late = [0][:0]
-    next_blank = 0
-    first_blank = blank[0] if len(blank) else len(site_time)
-    for last in range(-1, len(read)):
-        stop = read[last + 1] if last + 1 < len(read) else len(site_time)
-        # Before its first reading, a station is late from its first blank row on.
-        place = read[last] + 1 if last >= 0 else first_blank
-        if place >= stop:
-            continue
-        usual = _usual_interval(time, last)
-        read_at = time[last] if last >= 0 else -np.inf
-        overdue = read_at + (LATE_INTERVALS * usual if np.isnan(stale_after) else stale_after)
-        if last == 0 and np.isnan(stale_after):
-            # One reading shows no interval to be late by.
-            overdue = np.inf
-        while place < stop:
-            while next_blank < len(blank) and blank[next_blank] < place:
-                next_blank += 1
-            blank_place = blank[next_blank] if next_blank < len(blank) else stop
-            step = site_time[place] - site_time[max(place - 1, 0)]
-            is_missed = (
-                place == blank_place and site_time[place] >= read_at + usual - _LEEWAY * step
-            )
-            next_row = overdue
-            if is_missed or site_time[place] > overdue:
-                late.append(place)
-                next_row = max(overdue, site_time[place] + _ROW_SPACING * usual)
-            # Skip to the next row that can be late. The table's last time always gets a look.
-            due = min(np.searchsorted(site_time, next_row, side="right"), len(site_time) - 1)
-            place = max(min(due, blank_place), place + 1)
-    return np.array(late, dtype=np.int64)
-
-
-def _keep_raised(rows: Verdicts, before: Verdicts, own_rows: Integers) -> None:
-    """Give each late row the level of the reading `before` it, or that of a leap left unrefuted."""
-    rows["level"] = np.maximum(before["level"], before["level_if_silent"])
-    rows["limit"] = before["limit"]
-    rows["supported_at"] = before["supported_at"]
-    is_only_a_jump = (before["health"] == JUMP) & (before["cause"] == QUIET)
-    is_only_a_jump &= before["level"] <= WATCH
-    by_jump = is_only_a_jump | (before["level_if_silent"] > before["level"])
-    rows["cause"][by_jump] = JUMPED
-    rows["measured"][by_jump] = before["jump"][by_jump]
-    rows["supported_at"][by_jump] = own_rows[by_jump]
-
-
-def with_late_rows(
-    verdicts: Verdicts, read: Integers, late: Integers, site_time: Floats, acknowledged: Floats
-) -> tuple[Verdicts, Integers]:
-    """Add a row for each late place. It keeps a raised level until that is acknowledged."""
-    last = np.searchsorted(read, late) - 1
-    rows = np.zeros(len(late), VERDICT)
-    rows["health"] = LATE
-    rows["is_silent"] = True
-    rows["cause"] = YOUNG
-    rows["fault_at"] = -1
+    places = np.sort(np.concatenate([read, late]))
+    rows = np.zeros(len(places), VERDICT)
+    rows["health"], rows["cause"], rows["fault_at"], rows["is_blind"] = LATE, Cause.YOUNG, -1, True
     for name in NUMBERS:
         rows[name] = np.nan
-    if len(read):
-        # The references to readings become references to rows.
-        row_of = np.arange(len(read)) + np.searchsorted(late, read)
-        for name in ("supported_at", "fault_at"):
-            verdicts[name] = row_of[verdicts[name]]
-        rows["fault_at"] = np.where(last >= 0, row_of[last], -1)
-        _keep_raised(rows, verdicts[last], np.arange(len(late)) + last + 1)
-        signed_by_now = np.searchsorted(acknowledged, site_time[late], side="right")
-        signed_by_then = np.searchsorted(acknowledged, site_time[read[last]], side="right")
-        is_raised = (last >= 0) & (rows["level"] > NORMAL) & (signed_by_now == signed_by_then)
-        rows["level"][~is_raised] = NO_DATA
-        rows["limit"][last < 0] = np.nan
-    return np.insert(verdicts, last + 1, rows), np.insert(read, last + 1, late)
+    if track is None:
+        return rows, places
+
+    # The references to readings become references to rows.
+    row_of_reading = np.searchsorted(places, read)
+    row_of = row_of_reading[track.kept]
+    for name in ("supported_at", "fault_at"):
+        verdicts[name] = row_of[verdicts[name]]
+    rows[row_of] = verdicts
+
+    blind = np.flatnonzero(rows["is_blind"][row_of[0] :]) + row_of[0]
+    last = row_of[np.searchsorted(row_of, blind) - 1]
+    before = rows[last]
+    level = np.maximum(before["level"], before["if_true"])
+    signed_by_now = np.searchsorted(acknowledged, site_time[places[blind]], side="right")
+    signed_by_then = np.searchsorted(acknowledged, site_time[places[last]], side="right")
+    rows["level"][blind] = np.where(
+        (level > NORMAL) & (signed_by_now == signed_by_then), level, NO_DATA
+    )
+    rows["supported_at"][blind] = np.where(level > before["level"], last, before["supported_at"])
+    rows["limit"][blind] = before["limit"]
+    rows["fault_at"][blind] = last
+
+    rows["is_zero"][row_of_reading] = track.is_dropout & (track.repeats == 0)
+    frozen = np.flatnonzero(track.repeats)
+    rows["health"][row_of_reading[frozen]] = STUCK
+    rows["fault_at"][row_of_reading[frozen]] = row_of_reading[frozen - track.repeats[frozen]]
+    return rows, places

@@ -20,7 +20,7 @@ from slopecast.alerts import (
 from slopecast.monitor._coordinates import read_coordinates
 from slopecast.monitor._hold import Files, hold
 from slopecast.monitor._memory import Memory
-from slopecast.monitor._rules import Rules, as_rules, for_stations, own_option, refuse_implausible
+from slopecast.monitor._rules import Rules, as_rules, for_stations, own_option
 from slopecast.monitor._unread import describe, find_unreadable, station_names, without_readings
 from slopecast.records import Monitoring, resolve
 from slopecast.region import site_level
@@ -179,8 +179,9 @@ def _failure_time(assessment: Assessment, row: Any) -> FailureTime:
         return FailureTime("The station could not be assessed.")
     has_stations = assessment.site.stations is not None
     offsets = own_option(assessment.rules.offsets, row.station, has_stations)
+    readings = assessment.readings[row.station]
     try:
-        failure = predict_failure_time(assessment.readings[row.station], offsets=offsets)
+        failure = predict_failure_time(readings, offsets=offsets, as_of=assessment.as_of)
     except Exception as error:
         assessment.problems.append(f"{row.station} has no failure window. {describe(error)}")
         return FailureTime("The time of failure could not be worked out.")
@@ -264,9 +265,6 @@ def assess(
         alerts = _alerts(site, target, columns, rules)
 
     unit = alerts.attrs["length_unit"]
-    # Elapsed time is that of a test in a laboratory, where metres a day are usual.
-    if site.clock.dated:
-        refuse_implausible(rules, unit)
     as_of = site.times.max()
     if rules.as_of is not None:
         as_of = site.clock.index([rules.as_of], "as_of")[0]

@@ -8,7 +8,6 @@ chance is the highest over those steps. Limits on acceleration have no such form
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +15,7 @@ import pandas as pd
 
 from slopecast._utils import Floats, even_sample
 from slopecast.monitor._assessment import Assessment
+from slopecast.motion import CLEAR
 from slopecast.records import Clock
 
 if TYPE_CHECKING:
@@ -25,62 +25,41 @@ if TYPE_CHECKING:
 _MOST_STEPS = 5
 # Months differ in length, so a step may fall short of a period by this share and still cover it.
 _SLACK = 0.1
-# The alerts' velocity covers at least this, unless the record is very young.
-_DAY = 1.0
-# The alerts, too, heed only a rise of this many standard errors.
-_CLEAR_NOISES = 4
-_NOISE_READINGS = 100
-# The median second difference of white noise, in standard errors of a first difference.
-_MEDIAN_BEND = 0.6745 * math.sqrt(3)
 
 
 @dataclass(frozen=True)
 class _Course:
-    """A station's readings and the steps ahead of them. Times are in the numbers of `clock`."""
+    """A station's readings and the steps ahead of them. Times are in the numbers of `clock`.
+
+    `noise` is the standard error of a difference between two readings.
+    """
 
     clock: Clock
     time: Floats
     values: Floats
     step: float
     horizon: int
-    averaged_over: float
+    noise: float
 
     def moved_in(self, length: float) -> float:
         """Return the movement over so long a time up to the newest reading."""
         return abs(self.values[-1] - np.interp(self.time[-1] - length, self.time, self.values))
 
-    @cached_property
-    def noise(self) -> float:
-        """The standard error of a difference between two recent readings."""
-        bends = np.abs(np.diff(self.values[-_NOISE_READINGS:], 2))
-        return float(np.median(bends) / _MEDIAN_BEND)
-
-    def period(self, limit: Any) -> float:
-        """Return the time over which a row of the plan is measured.
-
-        If it states none, that is what the alerts now need to see through the noise. A surge would
-        shorten it, so it is capped at half the horizon: but not below a day, nor below the time in
-        which the limit's pace stands clear of the noise.
-        """
-        if pd.notna(limit.period):
-            return self.clock.duration(limit.period)
-        day = _DAY if self.clock.in_days else 0
-        longest = max(self.horizon * self.step / 2, day, _CLEAR_NOISES * self.noise / limit.limit)
-        return float(np.fmin(self.averaged_over, longest))
-
     def movements(self, limit: Any) -> Iterator[tuple[int, float]]:
         """Yield steps ahead, each with the movement by then that passes a row of the plan."""
-        period = self.period(limit)
+        # As in the alerts, a limit with no period is over a day, and must be clear of the noise.
+        period, least = max(float(self.clock.in_days), self.step), CLEAR * self.noise
+        if pd.notna(limit.period):
+            period, least = self.clock.duration(limit.period), 0.0
         pace = limit.limit if limit.quantity == "velocity" else limit.limit / period
         first = int(np.clip(math.ceil(period / self.step - _SLACK), 1, self.horizon))
         for ahead in first + even_sample(self.horizon - first + 1, _MOST_STEPS):
             coming = ahead * self.step
             if limit.quantity == "displacement" and pd.isna(limit.period):
                 yield ahead, limit.limit - self.moved_in(np.inf)
-            elif coming >= period:
-                yield ahead, pace * coming
             else:
-                yield ahead, pace * period - self.moved_in(period - coming)
+                needed = max(pace * max(coming, period), least)
+                yield ahead, needed - self.moved_in(max(period - coming, 0))
 
 
 def limits_as_movements(
@@ -92,11 +71,12 @@ def limits_as_movements(
     ends = forecast.drop_duplicates("station", keep="last")
     ends = ends[ends["station"].isin(plan["station"])]
     spans = clock.numbers(ends["date"]) - clock.numbers(ends["origin"])
-    periods = assessment.newest["period"]
+    measured = assessment.alerts.dropna(subset="velocity_error").groupby("station").last()
+    noises = (measured["velocity_error"] * measured["period"]).reindex(ends["station"]).fillna(0)
     courses = {}
     for name, horizon, span in zip(ends["station"], ends["ahead"], spans, strict=True):
         time, values = clock.numbers(readings[name].index), readings[name].to_numpy()
-        courses[name] = _Course(clock, time, values, span / horizon, horizon, periods[name])
+        courses[name] = _Course(clock, time, values, span / horizon, horizon, noises[name])
     rows = [
         (limit.Index, limit.station, *movement)
         for limit in plan.itertuples()

@@ -9,7 +9,7 @@ import pandas as pd
 from slopecast._utils import Floats
 from slopecast.monitor._hold import Files, hold, remember
 from slopecast.monitor._memory import PLACE, Memory
-from slopecast.monitor._rules import Rules, for_stations, refuse_implausible
+from slopecast.monitor._rules import Rules, for_stations
 from slopecast.monitor._standing import FORECAST_COLUMNS, Standing
 from slopecast.records import Clock
 from slopecast.region import Region, analyse_region, by_urgency, site_level
@@ -75,7 +75,6 @@ def assess_points(
     points: Any, rules: Rules, memory: Memory, **options: Any
 ) -> tuple[Region, Standing]:
     """Analyse a region with the options of `analyse_region`, and hold what earlier runs raised."""
-    refuse_implausible(rules, points.unit)
     absent = set(memory.without(points.table["id"]))
     present_rules = for_stations(rules, lambda name: name not in absent)
     region = analyse_region(points, alert_rules=present_rules, **options)

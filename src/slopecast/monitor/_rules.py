@@ -2,24 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
-from math import inf
-from numbers import Real
 from typing import Any
 
 import pandas as pd
-
-from slopecast.records import millimetres_in
 
 # The world's time zones span this much. A reading further ahead of the clock has a wrong date.
 MOST_AHEAD = pd.Timedelta(hours=26)
 _BY_STATION = ("offsets", "station_limits", "acknowledged")
 _OWN = ("clock", "may_rejudge")
-# A bare limit of this many millimetres a day was surely meant in a smaller unit: if the readings
-# are in a larger unit than the millimetre, and if they are not.
-_IMPLAUSIBLE_MM, _IMPLAUSIBLE_IN_ANY_UNIT_MM = 500, 10_000
-# A displacement may add up over many days.
-_DISPLACEMENT_DAYS = 10
-_PER_TIME = {"velocity": "/day", "acceleration": "/day^2", "displacement": ""}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,31 +88,3 @@ def own_option(given: Any, name: Any, has_stations: bool) -> Any:
     if isinstance(given, Mapping) and (has_stations or name in given):
         return given.get(name)
     return given
-
-
-def _limit_tables(rules: Rules) -> Iterator[Mapping[str, Any]]:
-    for plan in filter(None, (rules.limits, *(rules.station_limits or {}).values())):
-        tables = [plan] if isinstance(plan, Mapping) else plan
-        yield from (table for table in tables if table.get("quantity", "velocity") in _PER_TIME)
-
-
-def refuse_implausible(rules: Rules, unit: str | None) -> None:
-    """Refuse a limit with no unit that no slope could pass in the readings' unit."""
-    millimetres = millimetres_in(unit)
-    if millimetres is None:
-        return
-    most, meant = (
-        (_IMPLAUSIBLE_MM, "mm") if millimetres > 1 else (_IMPLAUSIBLE_IN_ANY_UNIT_MM, "µm")
-    )
-    for table in _limit_tables(rules):
-        quantity = table.get("quantity", "velocity")
-        per_time = _PER_TIME[quantity]
-        days = _DISPLACEMENT_DAYS if quantity == "displacement" else 1
-        for level in ("alarm", "warning", "watch"):
-            size = table.get(level)
-            if isinstance(size, Real) and most * days <= float(size) * millimetres < inf:
-                raise ValueError(
-                    f"The readings are in {unit}, so the limit {level} = {size:g} would mean "
-                    f"{size:g} {unit}{per_time}. Give each limit its unit, as in {level} = "
-                    f'"{size:g} {meant}{per_time}", or "{size:g} {unit}{per_time}" if you mean it.'
-                )

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slopecast._utils import Floats
+from slopecast.motion import Station, Track, one_later, read_stations, screen
 from slopecast.preparation._steps import common_unit, correct, in_order, reported
 from slopecast.records import (
     OUTAGE,
-    Record,
     as_numbers,
     expected_intervals,
     for_each_station,
     listed_times,
-    read_records,
-    screen_record,
+    resolve,
 )
 
 Columns = str | Sequence[str]
@@ -144,13 +144,16 @@ def totals_to_amounts(
     return correct(site, columns, _on_readings(amounts), "Turned totals into amounts")
 
 
-def _from_record(values: pd.Series, offsets: Any, read: Callable[[Record], Any]) -> pd.Series:
-    """Return what `read` finds in a sensor's record, at each of its rows."""
-    [record], _ = read_records(values.to_frame("reading"), "reading", None, None, offsets)
-    if not len(record.time):
+def _screened(
+    values: pd.Series, offsets: Any, mend: Callable[[Station, Track], Floats]
+) -> pd.Series:
+    """Return a sensor's readings as `mend` leaves them once screened, at each of its rows."""
+    site = resolve(values.to_frame("reading"))
+    [sensor] = read_stations(site, "reading", offsets)
+    if not len(sensor.time):
         return values
-    found = pd.Series(read(record), record.dates)
-    return found.reindex(values.index).where(values.notna())
+    mended = pd.Series(mend(sensor, screen(sensor, site.clock)), site.times[sensor.rows])
+    return mended.reindex(values.index).where(values.notna())
 
 
 def remove_offsets(
@@ -190,12 +193,15 @@ def remove_offsets(
     names = [None] if site.stations is None else site.stations
     own = dict(zip(names, for_each_station(offsets, site.stations, "offsets"), strict=True))
 
-    def joined(record: Record) -> Any:
-        _, _, surprise, _ = screen_record(record)
-        return record.values - np.cumsum(surprise * record.declared)
+    def joined(sensor: Station, track: Track) -> Floats:
+        steps = np.zeros(len(sensor.time))
+        steps[track.kept] = track.leaps.leap[0] * track.is_declared
+        for first, size in sensor.offsets:
+            steps[first] += 0 if size is None else size[0]
+        return sensor.values[0] - steps.cumsum()
 
     def correction(values: pd.Series, name: Any) -> pd.Series:
-        return _from_record(values, own[name], joined) if listed_times(own[name]) else values
+        return _screened(values, own[name], joined) if listed_times(own[name]) else values
 
     return correct(site, columns, correction, "Removed offsets")
 
@@ -232,12 +238,14 @@ def remove_spikes(table: pd.DataFrame, columns: Columns, *, station: Any = None)
     [30]
     """
 
-    def without(record: Record) -> Any:
-        *_, sudden = screen_record(record)
-        return np.where(sudden & ~np.r_[False, sudden[:-1]], np.nan, record.values)
+    def without(sensor: Station, track: Track) -> Floats:
+        is_sudden = track.leaps.is_sudden[0]
+        is_wild = track.is_dropout.copy()
+        is_wild[track.kept] = is_sudden & ~one_later(is_sudden)
+        return np.where(is_wild, np.nan, sensor.values[0])
 
     site = in_order(table, station)
-    return correct(site, columns, lambda v, _: _from_record(v, None, without), "Blanked spikes")
+    return correct(site, columns, lambda v, _: _screened(v, None, without), "Blanked spikes")
 
 
 def fill_short_gaps(

@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats, Integers
+from slopecast.motion import Station, Track, interpolated, screen
 from slopecast.records import (
     MICROSECONDS_PER_YEAR,
     OUTAGE,
+    Clock,
     Role,
     as_numbers,
     expected_intervals,
-    interpolated,
     is_running_total,
     millimetres_in,
-    screen,
     show_time,
-    stuck_runs,
 )
 
 _FEWEST_READINGS = 8
@@ -58,6 +57,13 @@ class Sensor:
     def time(self) -> Floats:
         """The dates as numbers."""
         return as_numbers(self.dates)
+
+    @cached_property
+    def track(self) -> Track:
+        """The readings as the alerts screen them."""
+        clock = Clock(self.dates[0])
+        rows = np.arange(len(self.values))
+        return screen(Station(None, rows, clock.numbers(self.dates), self.values[None], []), clock)
 
     def show(self, value: float, digits: int = 4) -> str:
         """Format a reading with its unit."""
@@ -115,21 +121,25 @@ def _interpolation(sensor: Sensor) -> Iterator[Finding]:
 
 
 def _jumps(sensor: Sensor) -> Iterator[Finding]:
-    values = sensor.values
-    found = screen(sensor.time - sensor.time[0], values, np.zeros(len(values), dtype=bool))
-    is_spike = found.sudden & (found.clean != values)
-    stays = found.sudden & ~is_spike
+    track = sensor.track
+    values, leap = sensor.values[track.kept], track.leaps.leap[0]
+    is_spike = track.leaps.is_sudden[0] & track.leaps.is_spike[0]
+    stays = track.leaps.is_sudden[0] & ~is_spike
     is_near_zero = np.abs(values) < _RESTART_SHARE * np.abs(np.r_[0, values[:-1]])
     kinds = {"restart": stays & is_near_zero, "spike": is_spike, "jump": stays & ~is_near_zero}
     for fault, flags in kinds.items():
-        if len(rows := np.flatnonzero(flags)):
-            worst = rows[np.abs(found.surprise[rows]).argmax()]
-            size, date = sensor.show(found.surprise[worst]), show_time(sensor.dates[worst])
+        if flags.any():
+            worst = np.abs(leap * flags).argmax()
+            size, date = sensor.show(leap[worst]), show_time(sensor.dates[track.kept[worst]])
+            rows = track.kept[flags]
             yield Finding(fault, len(rows), rows, f"The largest is {size} at {date}.")
+    if len(rows := np.flatnonzero(track.is_dropout)):
+        detail = "It reads exactly 0, far from the readings before, as some loggers do for a blank."
+        yield Finding("zeros", len(rows), rows, detail)
 
 
 def _stuck(sensor: Sensor) -> Iterator[Finding]:
-    runs = stuck_runs(sensor.values)
+    runs = sensor.track.repeats
     if len(rows := np.flatnonzero(runs)):
         n_spells = int((np.diff(rows, prepend=-2) > 1).sum())
         value = sensor.show(sensor.values[runs.argmax()], digits=10)

@@ -14,19 +14,10 @@ from ._grid import Grid as Grid, infer_grid as infer_grid, refuse_stray_dates as
 from ._monitoring import Monitoring as Monitoring, declare as declare, resolve as resolve
 from ._names import as_list as as_list, words_in as words_in
 from ._roles import Role as Role, is_running_total as is_running_total, role_of as role_of
-from ._screening import (
-    Screening as Screening,
-    interpolated as interpolated,
-    screen as screen,
-    screen_record as screen_record,
-    stuck_runs as stuck_runs,
-)
 from ._series import (
-    Record as Record,
     StationSeries as StationSeries,
     for_each_station as for_each_station,
     listed_times as listed_times,
-    read_records as read_records,
     station_series as station_series,
 )
 from ._stations import find_station as find_station, is_station_name as is_station_name

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Floats, Integers
+from slopecast._utils import Floats, Integers
 from slopecast.records._columns import repeated_date
-from slopecast.records._monitoring import Monitoring, resolve
-from slopecast.records._time import Clock
+from slopecast.records._monitoring import Monitoring
 
 
 @dataclass(frozen=True)
@@ -58,17 +57,6 @@ def station_series(table: Monitoring, column: Any) -> StationSeries:
     return StationSeries(names, bounds, rows, time[rows], values[rows])
 
 
-@dataclass(frozen=True)
-class Record:
-    """One station's readings in order of time. `declared` marks the first after an offset."""
-
-    station: Any
-    dates: pd.Index
-    time: Floats
-    values: Floats
-    declared: Flags
-
-
 def for_each_station(given: Any, stations: pd.Index | None, name: str) -> list[Any]:
     """Spread an option over the stations: a dict by station, or one value for all."""
     if stations is None:
@@ -83,35 +71,3 @@ def for_each_station(given: Any, stations: pd.Index | None, name: str) -> list[A
 def listed_times(given: Any) -> list[Any]:
     """Accept none, one or several times."""
     return [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]
-
-
-def _apply_offsets(
-    time: Floats, values: Floats, offsets: Any, clock: Clock
-) -> tuple[Floats, Flags]:
-    """Subtract offsets of known size, and mark the others."""
-    values, declared = values.copy(), np.zeros(len(time), dtype=bool)
-    for date in listed_times(offsets):
-        first = np.searchsorted(time, clock.numbers([date], "offsets")[0])
-        if isinstance(offsets, Mapping) and offsets[date] is not None:
-            values[first:] -= offsets[date]
-        else:
-            declared[first : first + 1] = True
-    return values, declared
-
-
-def read_records(
-    table: Any, target: Any, time: Any, station: Any, offsets: Any
-) -> tuple[list[Record], Clock]:
-    """Validate the table, in any row order; a lone station takes the target's name."""
-    site = resolve(table, time=time, station=station)
-    series = station_series(site, target)
-    own_offsets = for_each_station(offsets, site.stations, "offsets")
-    records = []
-    for k, name in enumerate(series.names):
-        own = slice(series.bounds[k], series.bounds[k + 1])
-        dates = site.times[series.rows[own]]
-        values, declared = _apply_offsets(
-            series.time[own], series.values[own], own_offsets[k], site.clock
-        )
-        records.append(Record(name, dates, series.time[own], values, declared))
-    return records, site.clock

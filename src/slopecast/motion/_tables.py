@@ -1,13 +1,13 @@
-"""What the alerts measure, for plots and reports: velocity, acceleration and declared offsets."""
+"""The measurements as tables: velocity, acceleration and declared offsets."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from slopecast.alerts._ladder import scan
-from slopecast.alerts._readings import screen_station
-from slopecast.alerts._stations import read_stations, target_columns
+from slopecast.motion._stations import read_stations, target_columns
+from slopecast.motion._track import screen
+from slopecast.motion._windows import measure
 from slopecast.records import resolve
 
 
@@ -21,9 +21,9 @@ def estimate_motion(
 ) -> pd.DataFrame:
     """Estimate velocity and acceleration at each reading, from that reading and earlier ones.
 
-    Velocity comes from the shortest window that gives it to 5%, or else from the longest that no
+    Velocity comes from the shortest window that gives it to 10%, or else from the longest that no
     shorter one contradicts; acceleration from the shortest in which it is clear of noise. Spikes,
-    offsets and lone jumps are left out.
+    offsets and lone jumps are left out, and frozen values get no row.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ def estimate_motion(
 
     See Also
     --------
-    assess_alerts : Its `velocity` covers at least a day, and counts jumps.
+    slopecast.alerts.assess_alerts : Its `velocity` covers at least a day.
 
     Examples
     --------
@@ -58,13 +58,10 @@ def estimate_motion(
     for one in read_stations(site, target, offsets):
         if not len(one.time):
             continue
-        readings = screen_station(one, site.clock)
-        found, motion, _ = scan(readings, with_motion=True)
-        day = readings.day
-        has_noise = np.isfinite(found["velocity_error"])
-        sign = np.where(found["velocity"] < 0, -1, 1) if len(one.values) > 1 else 1
-        dates = site.times[one.rows]
-        lag = (readings.time - motion["middle"]) * day
+        track = screen(one, site.clock)
+        present = measure(track, least_period=0).present
+        dates = site.times[one.rows[track.kept]]
+        lag = present["age"] * track.day
         if site.clock.dated:
             lag = pd.to_timedelta(lag, "D").round("s").as_unit("s")
         else:
@@ -72,11 +69,11 @@ def estimate_motion(
         columns = {
             "station": one.name,
             "date": dates,
-            "velocity": sign * found["velocity"] / day,
-            "velocity_error": np.where(has_noise, found["velocity_error"] / day, np.nan),
+            "velocity": present["velocity"] / track.day,
+            "velocity_error": present["error"] / track.day,
             "velocity_date": dates - lag,
-            "acceleration": sign * motion["acceleration"] / day**2,
-            "acceleration_error": motion["acceleration_error"] / day**2,
+            "acceleration": present["acceleration"] / track.day**2,
+            "acceleration_error": present["acceleration_error"] / track.day**2,
         }
         tables.append(pd.DataFrame(columns))
     if not tables:
@@ -128,11 +125,11 @@ def measure_offsets(
     for one in read_stations(site, target, offsets):
         if not one.offsets:
             continue
-        estimates = screen_station(one, site.clock).offsets
+        track = screen(one, site.clock)
         # Offsets between the same two readings share one estimate.
         sizes = [(first, size, False) for first, size in one.offsets if size is not None]
-        unknown = {first for first, size in one.offsets if size is None}
-        sizes += [(first, estimates[:, first], True) for first in unknown]
+        for i in np.flatnonzero(track.is_declared):
+            sizes.append((track.kept[i], track.leaps.leap[:, i], True))
         for first, size, is_estimated in sorted(sizes, key=lambda offset: offset[0]):
             date = site.times[one.rows[first]]
             for column, part in zip(target_columns(target), size, strict=True):

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Floats, Integers
-from slopecast.alerts._windows import MOST_COMPONENTS
+from slopecast._utils import Floats, Integers
 from slopecast.records import (
     Clock,
     Monitoring,
@@ -18,6 +17,8 @@ from slopecast.records import (
     read_unit,
     station_series,
 )
+
+MOST_COMPONENTS = 3
 
 
 @dataclass(frozen=True)
@@ -133,15 +134,3 @@ def read_stations(site: Monitoring, target: Any, offsets: Any) -> Iterator[Stati
         own = slice(bounds[k], bounds[k + 1])
         declared = _read_offsets(own_offsets[k], time[own], len(values), site.clock)
         yield Station(name, rows[own], time[own], values[:, own], declared)
-
-
-def carried_forward(values: Floats) -> tuple[Floats, Flags]:
-    """Fill in each missing component with its last reading, and flag the readings that lack one.
-
-    A component that has not been read yet stands still at its first reading, and is not missed.
-    """
-    is_read = ~np.isnan(values)
-    if is_read.all():
-        return values, np.zeros(values.shape[1], dtype=bool)
-    filled = pd.DataFrame(values.T).ffill().bfill().fillna(0.0).to_numpy().T
-    return filled, np.asarray((~is_read & (is_read.cumsum(axis=1) > 0)).any(axis=0))

@@ -1,0 +1,143 @@
+"""Two guards that compare a measurement with a size: the user's limits, and the fixed speeds.
+
+Neither learns from the past, but for the sensor's jitter, which no movement one way can raise.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from slopecast._utils import Floats
+from slopecast.alerts._findings import FIRST_JUDGED, Evidence, Finding
+from slopecast.alerts._levels import NORMAL, WARNING, WATCH, Cause
+from slopecast.alerts._limits import TIME_POWERS, Limit
+from slopecast.motion import DIFFERENT, SLACK, Track, lengths, one_later
+from slopecast.records import Clock
+
+# Cruden and Varnes (1996) end their "very slow" class at 1.6 m a year. Ten times is our choice.
+WATCH_MM_A_DAY = 4.4
+_WARNING_MM_A_DAY = 44.0
+# A leap that comes more than this many days after the reading before cannot wait for the next.
+# It lets a daily round skip a weekend.
+_SPARSE_INTERVAL = 3.0
+
+
+class Measured(NamedTuple):
+    """A limit's quantity at each reading, over `period` days.
+
+    `as_read` takes the newest reading at its word. `borne_out` leaves a leap out until the next
+    reading shows that it has stayed, and leaves out a step against all earlier movement for good.
+    """
+
+    limit: Limit
+    as_read: Floats
+    borne_out: Floats
+    period: Floats
+
+
+def _quantity(track: Track, settled: Floats, now: Floats, quantity: str, days: float) -> Floats:
+    """Return a quantity if the station stood at `now`. Only one column's velocity is signed."""
+    if np.isnan(days):
+        return lengths(now)
+    # Between readings further apart than the period, the slope is taken to have moved evenly.
+    period = np.maximum(days, track.intervals)
+    moved = track.moved(settled, now, period)
+    if quantity == "velocity":
+        return (moved[0] if len(moved) == 1 else lengths(moved)) / period
+    if quantity == "displacement":
+        return lengths(moved) * days / period
+    moved_before = track.moved(settled, now, 2 * period) - moved
+    has_two_periods = track.time >= 2 * period * (1 - SLACK)
+    return np.maximum(lengths(moved) - lengths(moved_before), 0) / period**2 * has_two_periods
+
+
+def measure_limit(track: Track, limit: Limit, clock: Clock) -> Measured:
+    """Measure what a limit limits. Without a period that is over a day, or since the start."""
+    days = np.nan if limit.quantity == "displacement" else 1.0
+    if limit.period is not None:
+        days = clock.duration(limit.period) / track.day
+    period = np.maximum(days, track.intervals)
+    settled = track.leaps.settled + track.slips
+    newest = track.leaps.newest + one_later(track.slips)
+    leap = track.leaps.leap * ~track.is_declared
+    as_read = _quantity(track, settled, newest + leap, limit.quantity, days)
+    if not leap.any():
+        return Measured(limit, as_read, as_read, period)
+
+    is_sparse = track.intervals > _SPARSE_INTERVAL * (1 + SLACK)
+    counts_at_once = track.leaps.may_be_movement & is_sparse
+    at_once = _quantity(track, settled, newest + leap * counts_at_once, limit.quantity, days)
+    has_waited = (leap * ~counts_at_once).any(axis=0)
+    stayed = one_later(_quantity(track, settled, settled, limit.quantity, days) * has_waited)
+    borne_out = np.where(np.abs(stayed) > np.abs(at_once), stayed, at_once)
+    return Measured(limit, as_read, borne_out, period)
+
+
+def _passes(evidence: Evidence, found: Measured, cause: Cause) -> Iterator[Finding]:
+    """Find where each of a limit's sizes is passed, and where that awaits confirmation."""
+    track, limit = evidence.motion.track, found.limit
+    # Over a period that the user chose, a reading is taken plainly.
+    margin: Floats | float = 0.0
+    if limit.period is None and limit.quantity == "velocity":
+        margin = DIFFERENT * np.sqrt(2) * lengths(track.noise.jitter) / found.period
+    as_read, borne_out = np.abs(found.as_read), np.abs(found.borne_out)
+    most = max(as_read.max(), borne_out.max())
+    for level, size in limit.by_level.items():
+        reached = size * track.day ** TIME_POWERS[limit.quantity] * (1 - SLACK)
+        if most < reached:
+            return
+        is_no_noise = (borne_out >= reached + margin) | (evidence.clear_speed >= reached)
+        is_passed = (borne_out >= reached) & is_no_noise
+        numbers = found.period, size, limit.quantity
+        yield Finding.where(is_passed, level, cause, found.borne_out, *numbers)
+
+        is_leap = (as_read >= reached + margin) & ~is_passed
+        may_be_movement = track.leaps.may_be_movement.any(axis=0)
+        waiting = [(is_leap, WATCH), (is_leap & may_be_movement, level)]
+        if cause == Cause.PAST_LIMIT:
+            waiting.append(((as_read >= reached) & ~is_passed, NORMAL))
+        for is_waiting, if_true in waiting:
+            yield Finding.where(is_waiting, if_true, Cause.UNCONFIRMED, found.as_read, *numbers)
+
+
+def the_plan(evidence: Evidence, plan: list[Measured]) -> Iterator[Finding]:
+    """Ask whether one of the user's limits is passed."""
+    for found in plan:
+        yield from _passes(evidence, found, Cause.PAST_LIMIT)
+
+
+def _unless_overruled(plan: list[Limit], millimetres: float) -> dict[int, float]:
+    """Return the fixed speeds, less those for which the user's limits on velocity stand in."""
+    own = [pair for one in plan if one.quantity == "velocity" for pair in one.by_level.items()]
+    fixed = {WATCH: WATCH_MM_A_DAY / millimetres, WARNING: _WARNING_MM_A_DAY / millimetres}
+    return {
+        level: speed
+        for level, speed in fixed.items()
+        if not any(other == level or (other < level and size >= speed) for other, size in own)
+    }
+
+
+def fixed_speeds(evidence: Evidence, plan: list[Limit], clock: Clock) -> Iterator[Finding]:
+    """Ask whether it is fast for any slope: over a day, or longer if noise hides a day's move."""
+    if evidence.millimetres is None:
+        return
+    limit = Limit("velocity", None, _unless_overruled(plan, evidence.millimetres))
+    present = evidence.motion.present
+    findings = [
+        Finding.where(
+            evidence.clear_speed >= speed,
+            level,
+            Cause.TOO_FAST,
+            present["velocity"],
+            present["period"],
+            speed,
+        )
+        for level, speed in limit.by_level.items()
+    ]
+    findings += _passes(
+        evidence, measure_limit(evidence.motion.track, limit, clock), Cause.TOO_FAST
+    )
+    for finding in findings:
+        # Before there is any measure of noise, only a limit of the user's applies.
+        yield finding.from_reading(FIRST_JUDGED)

@@ -1,0 +1,332 @@
+"""Velocity and acceleration, over a ladder of windows that each last twice the one before.
+
+A window looks back from a reading over blocks of 1, 1, 2, 4 and 8 times its duration. The move from
+one block's mean to the next is a velocity, so a window has four: the present one, and three ever
+older. A block holds at least one reading, so gaps and uneven times need no special case. The ladder
+passes through one day, over which the sun's swing cancels.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slopecast._utils import Flags, Floats, compiled_exactly, loop_step
+from slopecast.motion._noise import (
+    CLEAR,
+    DIFFERENT,
+    MEMORY,
+    NOISE_PER_ZIGZAG,
+    SLACK,
+    TICK_ERROR,
+    WILDEST_SAMPLE,
+)
+from slopecast.motion._stations import MOST_COMPONENTS
+from slopecast.motion._track import Track, in_any, lengths, one_later
+
+# In days, from a tenth of a second to eleven years.
+_SHORTEST_POWER = -20
+_DURATIONS = 2.0 ** np.arange(_SHORTEST_POWER, 13)
+# A window lasts at most this many days, unless the readings are so sparse that it holds few.
+_LONGEST = 256.0
+_BLOCK_LENGTHS = np.array([1.0, 1.0, 2.0, 4.0, 8.0])
+_BLOCKS = len(_BLOCK_LENGTHS)
+# A window is measured again after this share of its duration, or of a day if that is less.
+_REFRESH = 1 / 8
+# Until a window has learned how its means wander, the shorter one's counts as this many samples.
+_GUESS_SAMPLES = 3.0
+# Means over a day or more stray by at most this many times a reading's noise, so that no event in
+# a record's past can hide movement for long.
+_MOST_WANDER = 8.0
+# A velocity is precise if its error is under this share of it.
+PRECISE = 0.1
+# The present velocity covers a day or more; in a younger record, this share of its age.
+YOUNG_SHARE = 1 / 8
+
+WINDOW = np.dtype(
+    [
+        ("duration", float),
+        # It was measured at reading `first`, and stands for those before `stop`.
+        ("first", np.int64),
+        ("stop", np.int64),
+        # From the newest back, along the newest's heading. Those that the record lacks are NaN.
+        ("speed", float, _BLOCKS - 1),
+        ("error", float, _BLOCKS - 1),
+        ("age", float, _BLOCKS - 1),  # the days from each one's middle to the reading
+        ("period", float),  # the days that the newest covers
+        # The most that the speed can be, by the windows half and a quarter as long.
+        ("latest", float),
+        ("swing", float),  # how far the means of any window stray and come back
+        ("heading", float, MOST_COMPONENTS),
+    ]
+)
+_STATE = np.dtype(
+    [
+        ("opens", np.int64, _BLOCKS),  # each block's first reading
+        ("due", float),
+        # The error of a block's mean, from the mean squares of the means' bends and zigzags.
+        ("wander", float),
+        ("bends", float),
+        ("zigzags", float),
+        ("samples", float),
+    ]
+)
+PRESENT = np.dtype(
+    [
+        ("velocity", float),  # signed; for components, the speed
+        ("error", float),
+        ("period", float),
+        ("age", float),
+        ("acceleration", float),
+        ("acceleration_error", float),
+    ]
+)
+Records = Any
+
+
+@dataclass(frozen=True)
+class Motion:
+    """How a station moves. Rates are per day.
+
+    Attributes
+    ----------
+    track : Track
+        Its readings.
+    present : array of PRESENT
+        The best estimate at each reading: from the shortest window that is precise, or else the
+        longest that no shorter one contradicts.
+    rises : array of WINDOW
+        Every window, at every reading, in which the speed has risen twice by more than its error.
+    newest : array of WINDOW
+        All windows at the last reading, from the shortest.
+    """
+
+    track: Track
+    present: Records
+    rises: Records
+    newest: Records
+
+
+@loop_step
+def _rung_of(duration: float) -> int:
+    """Return the longest window that fits in `duration`."""
+    _, power = math.frexp(duration * (1 + SLACK))
+    return min(max(power - 1 - _SHORTEST_POWER, 0), len(_DURATIONS) - 1)
+
+
+@loop_step
+def _average_blocks(
+    means: Floats, opens: Any, duration: float, time: Floats, sums: Floats, newest: Floats, i: int
+) -> None:
+    """Fill `means` with each block's bursts, time and position. Before the record, time is NaN."""
+    stop = i + 1
+    for block in range(_BLOCKS):
+        if stop == 0:
+            means[block, 0], means[block, 1] = 1, np.nan
+            continue
+        opening = time[stop - 1] - _BLOCK_LENGTHS[block] * duration * (1 - SLACK)
+        first = min(opens[block], stop - 1)
+        while time[first] < opening:
+            first += 1
+        opens[block] = first
+        means[block, 0] = max(sums[stop, 0] - sums[first, 0], 1)
+        means[block, 1] = (sums[stop, 1] - sums[first, 1]) / (stop - first)
+        for c in range(len(newest)):
+            # Only the next reading settles this one, so it is taken as it arrived.
+            total = sums[i, c + 2] + newest[c, i] if block == 0 else sums[stop, c + 2]
+            means[block, c + 2] = (total - sums[first, c + 2]) / (stop - first)
+        stop = first
+
+
+@loop_step
+def _measure_speeds(window: Any, means: Floats, now: float) -> None:
+    distance = 0.0
+    for c in range(MOST_COMPONENTS):
+        distance += (means[0, c + 2] - means[1, c + 2]) ** 2
+    for c in range(MOST_COMPONENTS):
+        moved = means[0, c + 2] - means[1, c + 2]
+        window.heading[c] = moved / np.sqrt(distance) if distance > 0 else 1.0 * (c == 0)
+    window.period = means[0, 1] - means[1, 1]
+    for b in range(_BLOCKS - 1):
+        moved = 0.0
+        for c in range(MOST_COMPONENTS):
+            moved += window.heading[c] * (means[b, c + 2] - means[b + 1, c + 2])
+        window.speed[b] = moved / (means[b, 1] - means[b + 1, 1])
+        window.age[b] = now - (means[b, 1] + means[b + 1, 1]) / 2
+
+
+@loop_step
+def _along(window: Any, errors: Floats, i: int) -> float:
+    """Return the components' errors at reading `i` as one along a window's heading."""
+    square = 0.0
+    for c in range(len(errors)):
+        square += (window.heading[c] * errors[c, i]) ** 2
+    return np.sqrt(square)
+
+
+@loop_step
+def _measure_errors(window: Any, means: Floats, noise: float, least: float) -> None:
+    """Set the velocities' errors. A mean's falls with its count, but not below `least`."""
+    for b in range(_BLOCKS - 1):
+        newer = max(noise**2 / means[b, 0], least**2)
+        older = max(noise**2 / means[b + 1, 0], least**2)
+        window.error[b] = np.sqrt(newer + older) / (means[b, 1] - means[b + 1, 1])
+
+
+@loop_step
+def _learn_wander(state: Any, window: Any, means: Floats, guess: float, weight: float) -> None:
+    """Learn how far the means stray, as with the sun or the air. Only going back proves that."""
+    if not np.isnan(window.speed[1]):
+        newer, older = 1 / window.period, 1 / (means[1, 1] - means[2, 1])
+        bend = (window.speed[0] - window.speed[1]) ** 2
+        bend /= newer**2 + (newer + older) ** 2 + older**2
+        zigzag = max(min(window.speed[0] / newer, -window.speed[1] / older), 0.0) ** 2
+        wildest = (WILDEST_SAMPLE * window.error[0] / newer) ** 2
+        state.samples = min(state.samples + weight, MEMORY)
+        state.bends += (min(bend, wildest) - state.bends) * weight / state.samples
+        state.zigzags += (min(zigzag, wildest) - state.zigzags) * weight / state.samples
+    own = np.sqrt(min(state.bends, NOISE_PER_ZIGZAG**2 * state.zigzags))
+    state.wander = own + (guess - own) * _GUESS_SAMPLES / (_GUESS_SAMPLES + state.samples)
+
+
+@loop_step
+def _gap(one: Any, other: Any) -> float:
+    """Return how far apart two windows' present velocities are."""
+    square = 0.0
+    for c in range(MOST_COMPONENTS):
+        square += (one.speed[0] * one.heading[c] - other.speed[0] * other.heading[c]) ** 2
+    return np.sqrt(square)
+
+
+@loop_step
+def _settle_on(ladder: Records) -> int:
+    """Return the shortest window that is precise, or else the longest that agrees with all shorter.
+
+    A long window lags behind a slope that speeds up, so a clear speed never gives way to a lower.
+    """
+    best = 0
+    for k in range(1, len(ladder)):
+        speed, error = ladder[best].speed[0], ladder[best].error[0]
+        is_lagging = speed > CLEAR * error and speed - ladder[k].speed[0] > DIFFERENT / 2 * error
+        if is_lagging or error <= PRECISE * speed:
+            break
+        for j in range(k):
+            if _gap(ladder[j], ladder[k]) > DIFFERENT * (ladder[j].error[0] + ladder[k].error[0]):
+                return best
+        if ladder[k].error[0] < error:
+            best = k
+    return best
+
+
+@loop_step
+def _latest(window: Any, shorter: Records) -> float:
+    most = np.inf
+    for other in shorter:
+        along = 0.0
+        for c in range(MOST_COMPONENTS):
+            along += other.speed[0] * other.heading[c] * window.heading[c]
+        most = min(most, along + DIFFERENT * other.error[0])
+    return most
+
+
+@loop_step
+def _accelerate(present: Any, ladder: Records, n_components: int) -> None:
+    """Set the acceleration from the shortest window in which it is clear, or else the longest."""
+    for window in ladder:
+        if np.isnan(window.speed[1]):
+            return
+        sign = window.heading[0] if n_components == 1 else 1.0
+        between = window.age[1] - window.age[0]
+        present.acceleration = sign * (window.speed[0] - window.speed[1]) / between
+        present.acceleration_error = np.sqrt(window.error[0] ** 2 + window.error[1] ** 2) / between
+        if abs(present.acceleration) > DIFFERENT * present.acceleration_error:
+            return
+
+
+@compiled_exactly
+def _scan(
+    time: Floats,
+    is_first: Flags,
+    settled: Floats,
+    newest: Floats,
+    noise: Floats,
+    tick: Floats,
+    present: Records,
+) -> tuple[Records, Records]:
+    """Improve `present`, which starts as the `plain` velocity. Return the rises and last ladder."""
+    n_components = len(settled)
+    sums = np.zeros((len(time) + 1, 2 + n_components))
+    means = np.zeros((_BLOCKS, 2 + MOST_COMPONENTS))
+    ladder = np.zeros(len(_DURATIONS), WINDOW)
+    states = np.zeros(len(_DURATIONS), _STATE)
+    rises = np.zeros(len(_DURATIONS), WINDOW)
+    n_rises = lowest = stop = 0
+    for i in range(len(time)):
+        sums[i + 1, 0] = sums[i, 0] + is_first[i]
+        sums[i + 1, 1] = sums[i, 1] + time[i]
+        for c in range(n_components):
+            sums[i + 1, c + 2] = sums[i, c + 2] + settled[c, i]
+        if i == 0:
+            continue
+        interval = time[i] - time[i - 1]
+        lowest = _rung_of(interval)
+        stop = _rung_of(min(time[i], max(_LONGEST, _BLOCK_LENGTHS[-1] * interval))) + 1
+        for k in range(lowest, stop):
+            window, state, duration = ladder[k], states[k], _DURATIONS[k]
+            if time[i] < state.due:
+                continue
+            _average_blocks(means, state.opens, duration, time, sums, newest, i)
+            _measure_speeds(window, means, time[i])
+            least = max(state.wander, TICK_ERROR / np.sqrt(2) * _along(window, tick, i))
+            _measure_errors(window, means, _along(window, noise, i), least)
+            weight = min((time[i] - time[window.first]) / duration, 1.0)
+            _learn_wander(state, window, means, states[max(k - 1, 0)].wander, weight)
+            if duration >= 1:
+                state.wander = min(state.wander, _MOST_WANDER * _along(window, noise, i))
+            state.due = time[i] + _REFRESH * min(duration, 1.0) * (1 - SLACK)
+            window.duration, window.first = duration, i
+
+            speed = window.speed
+            if speed[0] > speed[1] > speed[2] and speed[0] - speed[2] > DIFFERENT * window.error[0]:
+                if n_rises == len(rises):
+                    rises = np.concatenate((rises, rises))
+                window.stop = np.searchsorted(time, state.due)
+                window.latest = _latest(window, ladder[max(k - 2, lowest) : k])
+                window.swing = 0.0
+                for other in states[lowest:stop]:
+                    window.swing = max(window.swing, other.wander)
+                rises[n_rises] = window
+                n_rises += 1
+
+        now = present[i]
+        k = min(max(_rung_of(now.period), lowest), stop - 1)
+        now.error = max(now.error, np.sqrt(2) * states[k].wander / now.period)
+        if now.error > PRECISE * abs(now.velocity):
+            window = ladder[k + _settle_on(ladder[k:stop])]
+            now.velocity = window.speed[0] * (window.heading[0] if n_components == 1 else 1.0)
+            now.error, now.period, now.age = window.error[0], window.period, window.age[0]
+        _accelerate(now, ladder[k:stop], n_components)
+    return rises[:n_rises], ladder[lowest:stop]
+
+
+def measure(track: Track, least_period: float = 1.0) -> Motion:
+    """Measure a station's motion. Its present velocity covers at least `least_period` days."""
+    settled, newest = track.leaps.settled, track.leaps.newest
+    present = np.full(len(track.time), np.nan, PRESENT)
+    periods = np.maximum(np.minimum(least_period, YOUNG_SHARE * track.time), track.intervals)
+    # A slip is known only at the next reading, whose velocity must then reach back over it.
+    two_intervals = track.intervals + one_later(track.intervals)
+    periods = np.maximum(periods, two_intervals * one_later(in_any(track.leaps.is_slip)))
+    periods[0] = np.nan
+    plain = track.moved(settled, newest, periods) / periods
+    present["velocity"] = plain[0] if len(plain) == 1 else lengths(plain)
+    present["error"] = np.sqrt(2) * lengths(track.noise.error) / periods
+    present["period"] = periods
+    present["age"] = periods / 2
+    error, _, tick = track.noise
+    return Motion(
+        track,
+        present,
+        *_scan(track.time, track.is_first, settled, newest, error, tick, present),
+    )
