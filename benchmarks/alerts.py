@@ -272,7 +272,7 @@ def time_one(n_stations: int, n_readings: int) -> None:
 
 
 def speed(scale: float) -> pd.DataFrame:
-    """Race release 0.1.0, each in a process of its own, at `scale` times the full sizes."""
+    """Race release 0.2.0, each in a process of its own, at `scale` times the full sizes."""
     sizes = [(round(10_000 * scale), 200), (1, round(2_000_000 * scale))]
     rows = {}
     for size in sizes:
@@ -282,8 +282,8 @@ def speed(scale: float) -> pd.DataFrame:
             for released in (False, True)
         ]
         (seconds, memory), (old_seconds, old_memory) = np.array(results, dtype=float)
-        row = {"s": seconds, "0.1.0 s": old_seconds, "times faster": old_seconds / seconds}
-        rows["{} x {} readings".format(*size)] = row | {"MB": memory, "0.1.0 MB": old_memory}
+        row = {"s": seconds, "0.2.0 s": old_seconds, "times faster": old_seconds / seconds}
+        rows["{} x {} readings".format(*size)] = row | {"MB": memory, "0.2.0 MB": old_memory}
     return pd.DataFrame(rows).T
 
 

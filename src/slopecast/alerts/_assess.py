@@ -48,29 +48,52 @@ def _check_rules(rules: str, names: pd.Index, plans: list[list[Limit]]) -> None:
 
 
 def _station_rows(
-    station: Station, code: int, plan: list[Limit], signed: Any, policy: Policy, calendar: Calendar
+    station: Station,
+    late: Integers,
+    plan: list[Limit],
+    signed: Any,
+    policy: Policy,
+    calendar: Calendar,
 ) -> tuple[Records, Integers]:
     """Return a station's verdicts, late rows included, and their places in the calendar."""
     dates = listed_times(signed)
-    signed_at = np.sort([policy.clock.numbers([date], "acknowledged")[0] for date in dates])
+    signed_at = np.array(sorted(policy.clock.numbers([date], "acknowledged")[0] for date in dates))
     read = calendar.places[station.rows]
-    late = calendar.late_places(code, read)
     if not len(read):
         return with_blind_rows(np.zeros(0, VERDICT), read, None, late, calendar.time, signed_at)
     track = screen(station, policy.clock)
     is_first_after = np.zeros(len(track.kept) + 1, dtype=bool)
-    is_first_after[np.searchsorted(station.time[track.kept], signed_at)] = True
+    if dates:
+        is_first_after[np.searchsorted(station.time[track.kept], signed_at)] = True
     verdicts = judge(track, plan, is_first_after[:-1], policy)
     if len(late) or len(track.kept) < len(read):
         return with_blind_rows(verdicts, read, track, late, calendar.time, signed_at)
     return verdicts, read
 
 
-def _joined(parts: list[Records]) -> Records:
-    """Put verdicts end to end. As bytes, this is many times faster than field by field."""
-    if len(parts) == 1:
-        return parts[0]
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(VERDICT)
+def _all_rows(
+    stations: list[Station],
+    plans: list[list[Limit]],
+    signed: list[Any],
+    policy: Policy,
+    calendar: Calendar,
+) -> tuple[Records, Integers, Integers]:
+    """Return every station's verdicts end to end, with each one's place and station number."""
+    late = [calendar.late_places(k, calendar.places[one.rows]) for k, one in enumerate(stations)]
+    counts = np.array([len(one.rows) + len(own) for one, own in zip(stations, late, strict=True)])
+    stops = counts.cumsum()
+    verdicts, places = np.empty(stops[-1], VERDICT), np.empty(stops[-1], dtype=np.int64)
+    for k, one in enumerate(stations):
+        rows = slice(stops[k] - counts[k], stops[k])
+        own, places[rows] = _station_rows(one, late[k], plans[k], signed[k], policy, calendar)
+        if len(stations) == 1:
+            verdicts = own
+            break
+        own["supported_at"] += rows.start
+        own["fault_at"][own["fault_at"] >= 0] += rows.start
+        # As bytes, this is many times faster than field by field.
+        verdicts[rows].view(np.uint8)[:] = own.view(np.uint8)
+    return verdicts, places, np.repeat(np.arange(len(stations)), counts)
 
 
 def _since(levels: Integers, codes: Integers) -> Integers:
@@ -199,19 +222,7 @@ def assess_alerts(
     calendar = Calendar(site, as_of, stale_after)
     signed_off = by_station(acknowledged, site, target, "acknowledged")
 
-    parts = [
-        _station_rows(one, k, plans[k], signed_off[k], policy, calendar)
-        for k, one in enumerate(stations)
-    ]
-    counts = np.array([len(places) for _, places in parts])
-    codes = np.repeat(np.arange(len(names)), counts)
-    places = np.concatenate([places for _, places in parts])
-    verdicts = _joined([verdicts for verdicts, _ in parts])
-    del parts
-    first_rows = (counts.cumsum() - counts)[codes]
-    verdicts["supported_at"] += first_rows
-    verdicts["fault_at"] += first_rows * (verdicts["fault_at"] >= 0)
-
+    verdicts, places, codes = _all_rows(stations, plans, signed_off, policy, calendar)
     dates = calendar.dates[places]
     wording = Wording(clock, unit, millimetres is not None)
     reasons = explain(verdicts, dates, wording)

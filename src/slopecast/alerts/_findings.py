@@ -37,8 +37,8 @@ class Evidence:
     @cached_property
     def history(self) -> History:
         """What the slope has done before each reading."""
-        error, period = (self.motion.present[name].copy() for name in ("error", "period"))
-        return recall(self.motion.track.time, self.speed, error, period)
+        present = self.motion.present
+        return recall(self.motion.track.time, self.speed, present["error"], present["period"])
 
 
 class Finding(NamedTuple):

@@ -1,10 +1,11 @@
 """What a slope's past says: its usual speed, and the speeds that it has come back from."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from slopecast._utils import Floats, compiled_exactly
+from slopecast._utils import Floats, compiled_exactly, loop_step
 from slopecast.motion import CLEAR, DIFFERENT, LEAST_READINGS
 from slopecast.records import DAYS_PER_YEAR
 
@@ -12,7 +13,7 @@ from slopecast.records import DAYS_PER_YEAR
 FASTER = 2.0
 FAR_FASTER = 25.0
 # The usual speed is the median at this many even times, and is renewed as the record grows by one.
-_SAMPLES = 16
+_SAMPLES = 15
 # Peaks are kept by the week. A season is this many weeks either side of a date.
 _SEASON_WEEKS = 6
 
@@ -38,16 +39,32 @@ class History(NamedTuple):
     ever: Floats
 
 
-@compiled_exactly
-def _peak_in_season(peaks: Floats, now: float) -> float:
-    by_year = np.zeros(int((now + 7 * _SEASON_WEEKS) / DAYS_PER_YEAR))
+@loop_step
+def _ranked(values: Floats, count: int, rank: int) -> float:
+    """Sort the first few values in place, and return one. For so few, this beats numpy's sort."""
+    for k in range(1, count):
+        while k and values[k - 1] > values[k]:
+            values[k - 1], values[k] = values[k], values[k - 1]
+            k -= 1
+    return values[rank]
+
+
+@loop_step
+def _peak(peaks: Floats, first_week: int, last_week: int) -> float:
+    highest = 0.0
+    for week in range(max(first_week, 0), max(last_week, 0) + 1):
+        highest = max(highest, peaks[week])
+    return highest
+
+
+@loop_step
+def _peak_in_season(peaks: Floats, now: float, by_year: Floats) -> float:
     count = 0
-    for back in range(1, len(by_year) + 1):
-        week = int((now - back * DAYS_PER_YEAR) // 7)
-        season = peaks[max(week - _SEASON_WEEKS, 0) : max(week + _SEASON_WEEKS + 1, 1)]
-        by_year[count] = season.max()
+    for back in range(1, int((now + 7 * _SEASON_WEEKS) / DAYS_PER_YEAR) + 1):
+        week = math.floor((now - back * DAYS_PER_YEAR) / 7)
+        by_year[count] = _peak(peaks, week - _SEASON_WEEKS, week + _SEASON_WEEKS)
         count += by_year[count] > 0
-    return np.sort(by_year[:count])[(count - 1) // 2] if count else 0.0
+    return _ranked(by_year, count, (count - 1) // 2) if count else 0.0
 
 
 @compiled_exactly
@@ -55,15 +72,17 @@ def _usual_speeds(time: Floats, speed: Floats, error: Floats) -> Floats:
     usual = np.full(len(time), np.nan)
     # A slope that is usually still is compared with what its sensor can resolve.
     taught = np.maximum(speed, error)
-    samples = np.zeros(_SAMPLES)
+    samples, sampled = np.zeros(_SAMPLES), np.ones(_SAMPLES, dtype=np.int64)
     renewed_at = 0.0
     for i in range(2, len(time)):
         usual[i] = usual[i - 1]
         if time[i] > renewed_at * (1 + 1 / _SAMPLES):
             for k in range(_SAMPLES):
                 when = time[i - 1] * (k + 0.5) / _SAMPLES
-                samples[k] = taught[max(np.searchsorted(time, when), 1)]
-            usual[i], renewed_at = np.median(samples), time[i]
+                while time[sampled[k]] < when:
+                    sampled[k] += 1
+                samples[k] = taught[sampled[k]]
+            usual[i], renewed_at = _ranked(samples, _SAMPLES, _SAMPLES // 2), time[i]
         if speed[i] > max(FAR_FASTER * usual[i], CLEAR * error[i]):
             taught[i] = usual[i]
     return usual
@@ -74,8 +93,11 @@ def recall(time: Floats, speed: Floats, error: Floats, period: Floats) -> Histor
     """Return the history at each reading. A peak is a precedent only once the slope has calmed."""
     n = len(time)
     usual = _usual_speeds(time, speed, error)
-    history = History(usual, np.zeros(n), np.zeros(n), np.zeros(n))
+    history = History(
+        usual, np.zeros(n, np.float32), np.zeros(n, np.float32), np.zeros(n, np.float32)
+    )
     peaks = np.zeros(int(time[-1] / 7) + 1)
+    by_year = np.zeros(int(time[-1] / DAYS_PER_YEAR) + 2)
     ever = in_season = lately = 0.0
     last_calm = LEAST_READINGS - 1
     week = -1
@@ -83,7 +105,7 @@ def recall(time: Floats, speed: Floats, error: Floats, period: Floats) -> Histor
         is_new_week = int(time[i] / 7) > week
         week = int(time[i] / 7)
         if is_new_week:
-            in_season = _peak_in_season(peaks, time[i])
+            in_season = _peak_in_season(peaks, time[i], by_year)
         if speed[i] <= FASTER * usual[i]:
             for j in range(last_calm + 1, i + 1):
                 # Only what is clear of noise counts, and a speed over part of a day only in part.
@@ -92,6 +114,6 @@ def recall(time: Floats, speed: Floats, error: Floats, period: Floats) -> Histor
                 ever = max(ever, peak)
             last_calm, lately = i, 0.0
         elif is_new_week or last_calm == i - 1:
-            lately = peaks[max(week - 2 * _SEASON_WEEKS, 0) : week + 1].max()
+            lately = _peak(peaks, week - 2 * _SEASON_WEEKS, week)
         history.in_season[i], history.lately[i], history.ever[i] = in_season, lately, ever
     return history

@@ -24,6 +24,7 @@ from slopecast.motion import (
     lengths,
     measure,
     one_later,
+    signed,
 )
 from slopecast.records import Clock
 
@@ -50,9 +51,11 @@ def _findings(evidence: Evidence, plan: list[Measured], policy: Policy) -> Itera
     yield from the_plan(evidence, plan)
     if policy.own_rules:
         rises = Rises.of(evidence)
-        yield from running_away(evidence, rises)
+        if rises is not None:
+            yield from running_away(evidence, rises)
         yield from fixed_speeds(evidence, [found.limit for found in plan], policy.clock)
-        yield from unusual_rise(evidence, rises)
+        if rises is not None:
+            yield from unusual_rise(evidence, rises)
         yield from unusual_speed(evidence)
 
 
@@ -93,27 +96,27 @@ def _enter(verdicts: Records, finding: Finding) -> None:
     verdicts["against"][rows] = finding.against
 
 
-def _show_leaps(verdicts: Records, track: Track, plan: list[Measured], clock: Clock) -> None:
+def _show_leaps(verdicts: Records, track: Track, rows: Integers, has_limit: bool) -> None:
     """The guards leave a sudden leap out, but a calm verdict's velocity must not hide it."""
-    rows = np.flatnonzero(in_any(track.leaps.is_sudden) & (verdicts["cause"] < Cause.YOUNG))
-    if len(rows):
-        shown = _shown_limit(plan) or measure_limit(track, Limit("velocity", None, {}), clock)
-        verdicts["velocity"][rows], verdicts["period"][rows] = (
-            shown.as_read[rows],
-            shown.period[rows],
-        )
-        verdicts["cause"][rows] = Cause.LEAP
+    rows = rows[verdicts["cause"][rows] < Cause.YOUNG]
+    verdicts["cause"][rows] = Cause.LEAP
+    if not has_limit:
+        period = np.maximum(track.intervals[rows], 1)
+        before = [np.interp(track.time[rows] - period, track.time, c) for c in track.leaps.settled]
+        moved = track.leaps.newest[:, rows] + track.leaps.leap[:, rows] - before
+        verdicts["velocity"][rows] = signed(moved) / period
+        verdicts["period"][rows] = period
 
 
 def _finish_velocity(verdicts: Records, evidence: Evidence, plan: list[Measured]) -> None:
     """Show a velocity that passed a limit as the station's, and put rates in the clock's unit."""
     track, present = evidence.motion.track, evidence.motion.present
-    passed = np.flatnonzero(verdicts["against"] > 0)
+    passed = (verdicts["against"] > 0).nonzero()[0]
     quantities = verdicts["quantity"][passed]
     on_velocity = passed[quantities == QUANTITIES.index("velocity")]
     verdicts["velocity"][on_velocity] = verdicts["measured"][on_velocity]
     verdicts["period"][on_velocity] = verdicts["span"][on_velocity]
-    plain_error = np.sqrt(2) * lengths(track.noise.error) / verdicts["period"]
+    plain_error = track.step_error / verdicts["period"]
     is_present = verdicts["period"] == present["period"]
     verdicts["velocity_error"] = np.where(is_present, present["error"], plain_error)
     if track.day != 1:
@@ -145,7 +148,7 @@ def _require_persistence(verdicts: Records, persistence: int) -> None:
 def _has_moved_since(track: Track, first: int, stop: int) -> Flags:
     """Flag the readings from `first` to `stop` by which the sensor has clearly moved again."""
     moved = lengths(track.leaps.newest[:, first:stop] - track.leaps.settled[:, first, None])
-    is_clear = moved > CLEAR * np.sqrt(2) * lengths(track.noise.error[:, first:stop])
+    is_clear = moved > CLEAR * track.step_error[first:stop]
     is_clear[0] = False
     return np.logical_or.accumulate(is_clear)
 
@@ -171,7 +174,7 @@ def _report_jumps(verdicts: Records, track: Track, acknowledged: Flags) -> Flags
         if is_return[i] or not is_reported[i]:
             continue
         soonest, stop = np.searchsorted(time, time[i] + np.array([_HOLD, _JUMP_HOLD]) * (1 + SLACK))
-        is_live[i:stop] = _has_moved_since(track, i, stop)
+        is_live[i:stop] = _has_moved_since(track, int(i), stop)
         # A wire can be set back only by about what it has run out.
         is_within_reach = sizes[i] < 2 * np.linalg.norm(leaps.settled[:, i])
         is_set_back = is_within_reach and not leaps.may_be_movement[:, i].any()
@@ -220,11 +223,13 @@ def judge(track: Track, limits: list[Limit], acknowledged: Flags, policy: Policy
     # 1. The highest level that any guard gives.
     evidence = Evidence(measure(track), policy.millimetres)
     plan = [measure_limit(track, limit, policy.clock) for limit in limits]
+    findings = [finding for finding in _findings(evidence, plan, policy) if len(finding.rows)]
     verdicts = _calm_verdicts(evidence, plan, policy.own_rules)
-    for finding in _findings(evidence, plan, policy):
-        if len(finding.rows):
-            _enter(verdicts, finding)
-    _show_leaps(verdicts, track, plan, policy.clock)
+    for finding in findings:
+        _enter(verdicts, finding)
+    is_guessed = in_any(track.leaps.is_sudden)
+    if len(leaps := is_guessed.nonzero()[0]):
+        _show_leaps(verdicts, track, leaps, has_limit=_shown_limit(plan) is not None)
     _finish_velocity(verdicts, evidence, plan)
     if policy.persistence is not None:
         _require_persistence(verdicts, policy.persistence)
@@ -234,7 +239,7 @@ def judge(track: Track, limits: list[Limit], acknowledged: Flags, policy: Policy
     health[track.is_partial] = LATE
     levels[track.is_partial & (levels == NORMAL)] = NO_DATA
     is_live = health == OK
-    if (is_guessed := in_any(track.leaps.is_sudden)).any():
+    if len(leaps):
         has_moved = _report_jumps(verdicts, track, acknowledged)
         is_live &= (health == OK) | has_moved
         # The movement under a leap is a guess: no evidence of calm, then or at the next reading.

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slopecast._utils import Floats
+from slopecast._utils import Flags, Floats, compiled_exactly
 from slopecast.alerts._findings import FIRST_JUDGED, Evidence, Finding
 from slopecast.alerts._levels import NORMAL, WARNING, WATCH, Cause
 from slopecast.alerts._limits import TIME_POWERS, Limit
-from slopecast.motion import DIFFERENT, SLACK, Track, lengths, one_later
+from slopecast.motion import DIFFERENT, SLACK, Track, in_any, lengths, one_later, signed
 from slopecast.records import Clock
 
 # Cruden and Varnes (1996) end their "very slow" class at 1.6 m a year. Ten times is our choice.
@@ -36,41 +36,44 @@ class Measured(NamedTuple):
     period: Floats
 
 
-def _quantity(track: Track, settled: Floats, now: Floats, quantity: str, days: float) -> Floats:
-    """Return a quantity if the station stood at `now`. Only one column's velocity is signed."""
-    if np.isnan(days):
-        return lengths(now)
-    # Between readings further apart than the period, the slope is taken to have moved evenly.
-    period = np.maximum(days, track.intervals)
-    moved = track.moved(settled, now, period)
-    if quantity == "velocity":
-        return (moved[0] if len(moved) == 1 else lengths(moved)) / period
-    if quantity == "displacement":
-        return lengths(moved) * days / period
-    moved_before = track.moved(settled, now, 2 * period) - moved
-    has_two_periods = track.time >= 2 * period * (1 - SLACK)
-    return np.maximum(lengths(moved) - lengths(moved_before), 0) / period**2 * has_two_periods
-
-
 def measure_limit(track: Track, limit: Limit, clock: Clock) -> Measured:
     """Measure what a limit limits. Without a period that is over a day, or since the start."""
     days = np.nan if limit.quantity == "displacement" else 1.0
     if limit.period is not None:
         days = clock.duration(limit.period) / track.day
+    # Between readings further apart than the period, the slope is taken to have moved evenly.
     period = np.maximum(days, track.intervals)
-    settled = track.leaps.settled + track.slips
-    newest = track.leaps.newest + one_later(track.slips)
-    leap = track.leaps.leap * ~track.is_declared
-    as_read = _quantity(track, settled, newest + leap, limit.quantity, days)
-    if not leap.any():
-        return Measured(limit, as_read, as_read, period)
+    leaps = track.leaps
+    settled, newest = leaps.settled, leaps.newest
+    if leaps.jump.any():
+        slips = (leaps.jump * leaps.may_be_movement).cumsum(axis=1)
+        settled, newest = settled + slips, newest + one_later(slips)
 
-    is_sparse = track.intervals > _SPARSE_INTERVAL * (1 + SLACK)
-    counts_at_once = track.leaps.may_be_movement & is_sparse
-    at_once = _quantity(track, settled, newest + leap * counts_at_once, limit.quantity, days)
-    has_waited = (leap * ~counts_at_once).any(axis=0)
-    stayed = one_later(_quantity(track, settled, settled, limit.quantity, days) * has_waited)
-    borne_out = np.where(np.abs(stayed) > np.abs(at_once), stayed, at_once)
+    def if_it_stood_at(now: Floats) -> Floats:
+        if np.isnan(days):
+            return lengths(now)
+        moved = track.moved(settled, now, period)
+        if limit.quantity == "velocity":
+            return signed(np.divide(moved, period, out=moved))
+        if limit.quantity == "displacement":
+            return lengths(moved) * days / period
+        moved_before = track.moved(settled, now, 2 * period) - moved
+        has_two_periods = track.time >= 2 * period * (1 - SLACK)
+        return np.maximum(lengths(moved) - lengths(moved_before), 0) / period**2 * has_two_periods
+
+    def with_leaps(is_counted: Flags) -> Floats:
+        return if_it_stood_at(np.add(newest, leaps.leap, out=newest.copy(), where=is_counted))
+
+    is_leap = (leaps.leap != 0) & ~track.is_declared
+    as_read = with_leaps(is_leap)
+    if not is_leap.any():
+        return Measured(limit, as_read, as_read, period)
+    counts_at_once = leaps.may_be_movement & (track.intervals > _SPARSE_INTERVAL * (1 + SLACK))
+    borne_out = with_leaps(counts_at_once)
+    waited = in_any(is_leap & ~counts_at_once)[:-1].nonzero()[0]
+    stayed = if_it_stood_at(settled)[waited]
+    is_larger = np.abs(stayed) > np.abs(borne_out[waited + 1])
+    borne_out[waited[is_larger] + 1] = stayed[is_larger]
     return Measured(limit, as_read, borne_out, period)
 
 
@@ -118,11 +121,28 @@ def _unless_overruled(plan: list[Limit], millimetres: float) -> dict[int, float]
     }
 
 
+@compiled_exactly
+def _ever_steps_at(speed: float, time: Floats, settled: Floats, leap: Floats) -> bool:
+    """Say whether any step may be so fast. If none is, nor is a velocity over any longer time."""
+    for i in range(1, len(time)):
+        most = 0.0
+        for c in range(len(settled)):
+            most += abs(settled[c, i] - settled[c, i - 1]) + abs(leap[c, i])
+        if most >= speed * (time[i] - time[i - 1]) * (1 - SLACK):
+            return True
+    return False
+
+
 def fixed_speeds(evidence: Evidence, plan: list[Limit], clock: Clock) -> Iterator[Finding]:
     """Ask whether it is fast for any slope: over a day, or longer if noise hides a day's move."""
-    if evidence.millimetres is None:
+    track, millimetres = evidence.motion.track, evidence.millimetres
+    if millimetres is None:
         return
-    limit = Limit("velocity", None, _unless_overruled(plan, evidence.millimetres))
+    if not _ever_steps_at(
+        WATCH_MM_A_DAY / millimetres, track.time, track.leaps.settled, track.leaps.leap
+    ):
+        return
+    limit = Limit("velocity", None, _unless_overruled(plan, millimetres))
     present = evidence.motion.present
     findings = [
         Finding.where(
@@ -135,9 +155,7 @@ def fixed_speeds(evidence: Evidence, plan: list[Limit], clock: Clock) -> Iterato
         )
         for level, speed in limit.by_level.items()
     ]
-    findings += _passes(
-        evidence, measure_limit(evidence.motion.track, limit, clock), Cause.TOO_FAST
-    )
+    findings += _passes(evidence, measure_limit(track, limit, clock), Cause.TOO_FAST)
     for finding in findings:
         # Before there is any measure of noise, only a limit of the user's applies.
         yield finding.from_reading(FIRST_JUDGED)

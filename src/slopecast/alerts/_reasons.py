@@ -1,6 +1,7 @@
 """Put verdicts into words. Numbers are rounded first, so that like rows share one sentence."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ class Wording:
     unit: str | None
     has_floors: bool
 
-    @property
+    @cached_property
     def velocity_unit(self) -> str:
         """Such as "mm/day"; "per day" if the length is unknown."""
         if self.unit and self.clock.in_days:

@@ -92,10 +92,11 @@ class Rises:
     days: Floats
 
     @classmethod
-    def of(cls, evidence: Evidence) -> Self:
-        """Measure the shape of each."""
+    def of(cls, evidence: Evidence) -> Self | None:
+        """Measure the shape of each. Most stations have none."""
         windows = evidence.motion.rises
-        windows = windows[is_clear_rise(windows)]
+        if not len(windows) or not len(windows := windows[is_clear_rise(windows)]):
+            return None
         # A slope that was still, or went back, is compared with what its sensor can resolve.
         speeds = np.maximum(np.abs(windows["speed"]), windows["error"]).T
         factors = windows["speed"].T[:-1] / speeds[1:]

@@ -22,6 +22,7 @@ from ._track import (
     lengths as lengths,
     one_later as one_later,
     screen as screen,
+    signed as signed,
 )
 from ._windows import (
     PRECISE as PRECISE,

@@ -144,7 +144,7 @@ def measure_noise(time: Floats, values: Floats, is_first: Flags) -> Noise:
     """Measure a sensor's noise on the readings that are first in their bursts."""
     error = _bend_noise(time[is_first], values[is_first])
     zigzags, of_late = _zigzags(values[is_first], error)
-    noise = Noise(np.empty(len(time)), np.empty(len(time)), smallest_change(values))
+    noise = Noise(np.empty(len(time)), np.empty(len(time), np.float32), smallest_change(values))
     burst = -1
     has_repeated = False
     for i in range(len(time)):

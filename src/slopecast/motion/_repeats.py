@@ -18,7 +18,7 @@ _ON_CURVE = 1e-3
 @compiled_exactly
 def frozen_runs(values: Floats) -> Integers:
     """Return how often each reading has been repeated, where that is too often; else 0."""
-    frozen = np.zeros(len(values), dtype=np.int64)
+    frozen = np.zeros(len(values), dtype=np.int32)
     tick = smallest_change(values)
     run = longest_pause = repeats = changes = 0
     for i in range(1, len(values)):

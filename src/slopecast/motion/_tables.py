@@ -59,9 +59,10 @@ def estimate_motion(
         if not len(one.time):
             continue
         track = screen(one, site.clock)
-        present = measure(track, least_period=0).present
+        motion = measure(track, in_detail=True)
+        present, details = motion.present, motion.details
         dates = site.times[one.rows[track.kept]]
-        lag = present["age"] * track.day
+        lag = details["age"] * track.day
         if site.clock.dated:
             lag = pd.to_timedelta(lag, "D").round("s").as_unit("s")
         else:
@@ -72,8 +73,8 @@ def estimate_motion(
             "velocity": present["velocity"] / track.day,
             "velocity_error": present["error"] / track.day,
             "velocity_date": dates - lag,
-            "acceleration": present["acceleration"] / track.day**2,
-            "acceleration_error": present["acceleration_error"] / track.day**2,
+            "acceleration": details["acceleration"] / track.day**2,
+            "acceleration_error": details["acceleration_error"] / track.day**2,
         }
         tables.append(pd.DataFrame(columns))
     if not tables:

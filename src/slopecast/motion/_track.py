@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from slopecast._utils import Flags, Floats, Integers
+from slopecast._utils import Flags, Floats, Integers, compiled_exactly
 from slopecast.motion._leaps import Leaps, find_leaps
 from slopecast.motion._noise import Noise, first_in_burst, measure_noise
 from slopecast.motion._repeats import dropouts, frozen_runs
@@ -60,14 +60,31 @@ class Track:
         return self.time - one_later(self.time)
 
     @cached_property
-    def slips(self) -> Floats:
-        """The sum of the jumps so far that may have been movement."""
-        return (self.leaps.jump * self.leaps.may_be_movement).cumsum(axis=1)
+    def step_error(self) -> Floats:
+        """The standard error of the move between two readings."""
+        return np.sqrt(2) * lengths(self.noise.error)
 
     def moved(self, settled: Floats, now: Floats, periods: Floats) -> Floats:
         """Return the move to `now` from where `settled` stood `periods` before each reading."""
-        when = self.time - np.maximum(periods, self.intervals)
-        return now - np.array([np.interp(when, self.time, values) for values in settled])
+        return _moved(self.time, settled, now, periods)
+
+
+@compiled_exactly
+def _moved(time: Floats, settled: Floats, now: Floats, periods: Floats) -> Floats:
+    """Interpolate between earlier readings only. Before the record, the slope stood still."""
+    moved = np.zeros(now.shape)
+    before = 0
+    for i in range(1, len(time)):
+        when = max(min(time[i] - periods[i], time[i - 1]), 0.0)
+        while time[before] > when:
+            before -= 1
+        while time[before + 1] <= when:
+            before += 1
+        share = (when - time[before]) / (time[before + 1] - time[before])
+        for c in range(len(now)):
+            step = settled[c, before + 1] - settled[c, before] if share else 0.0
+            moved[c, i] = now[c, i] - settled[c, before] - share * step
+    return moved
 
 
 def lengths(vectors: Floats) -> Floats:
@@ -75,8 +92,15 @@ def lengths(vectors: Floats) -> Floats:
     return np.abs(vectors[0]) if len(vectors) == 1 else np.sqrt((vectors**2).sum(axis=0))
 
 
+def signed(vectors: Floats) -> Floats:
+    """Return a lone component as it is, and otherwise the lengths."""
+    return vectors[0] if len(vectors) == 1 else lengths(vectors)
+
+
 def in_any(by_component: Floats | Flags) -> Flags:
     """Flag the readings at which any component is set."""
+    if len(by_component) == 1:
+        return np.asarray(by_component[0], dtype=bool)
     return np.logical_or.reduce(by_component)
 
 
@@ -116,7 +140,7 @@ def screen(station: Station, clock: Clock) -> Track:
     whole = raw[0] if len(raw) == 1 else lengths(raw)
     repeats = frozen_runs(whole)
     is_dropout = dropouts(whole)
-    kept = np.flatnonzero((repeats == 0) & ~is_dropout)
+    kept = ((repeats == 0) & ~is_dropout).nonzero()[0]
     # Otherwise the rounding of another station's start could tip a comparison of times.
     time = (time[kept] / day).round(10)
 

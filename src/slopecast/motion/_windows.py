@@ -23,11 +23,10 @@ from slopecast.motion._noise import (
     WILDEST_SAMPLE,
 )
 from slopecast.motion._stations import MOST_COMPONENTS
-from slopecast.motion._track import Track, in_any, lengths, one_later
+from slopecast.motion._track import Track, in_any, signed
 
 # In days, from a tenth of a second to eleven years.
-_SHORTEST_POWER = -20
-_DURATIONS = 2.0 ** np.arange(_SHORTEST_POWER, 13)
+_DURATIONS = 2.0 ** np.arange(-20, 13)
 # A window lasts at most this many days, unless the readings are so sparse that it holds few.
 _LONGEST = 256.0
 _BLOCK_LENGTHS = np.array([1.0, 1.0, 2.0, 4.0, 8.0])
@@ -39,6 +38,7 @@ _GUESS_SAMPLES = 3.0
 # Means over a day or more stray by at most this many times a reading's noise, so that no event in
 # a record's past can hide movement for long.
 _MOST_WANDER = 8.0
+_TICK_ERROR_OF_A_MEAN = TICK_ERROR / math.sqrt(2)
 # A velocity is precise if its error is under this share of it.
 PRECISE = 0.1
 # The present velocity covers a day or more; in a younger record, this share of its age.
@@ -72,16 +72,10 @@ _STATE = np.dtype(
         ("samples", float),
     ]
 )
-PRESENT = np.dtype(
-    [
-        ("velocity", float),  # signed; for components, the speed
-        ("error", float),
-        ("period", float),
-        ("age", float),
-        ("acceleration", float),
-        ("acceleration_error", float),
-    ]
-)
+# The velocity is signed; for components, it is the speed.
+PRESENT = np.dtype([("velocity", float), ("error", float), ("period", float)])
+# What only tables and plots need. `age` is the days from the velocity's middle to the reading.
+DETAILS = np.dtype([("age", float), ("acceleration", float), ("acceleration_error", float)])
 Records = Any
 
 
@@ -96,6 +90,8 @@ class Motion:
     present : array of PRESENT
         The best estimate at each reading: from the shortest window that is precise, or else the
         longest that no shorter one contradicts.
+    details : array of DETAILS
+        The same readings' acceleration; empty unless it was asked for.
     rises : array of WINDOW
         Every window, at every reading, in which the speed has risen twice by more than its error.
     newest : array of WINDOW
@@ -104,22 +100,27 @@ class Motion:
 
     track: Track
     present: Records
+    details: Records
     rises: Records
     newest: Records
 
 
 @loop_step
-def _rung_of(duration: float) -> int:
-    """Return the longest window that fits in `duration`."""
-    _, power = math.frexp(duration * (1 + SLACK))
-    return min(max(power - 1 - _SHORTEST_POWER, 0), len(_DURATIONS) - 1)
+def _rung_of(duration: float, near: int) -> int:
+    """Return the longest window that fits in `duration`, looking from the rung `near`."""
+    rung = near
+    while rung + 1 < len(_DURATIONS) and _DURATIONS[rung + 1] <= duration * (1 + SLACK):
+        rung += 1
+    while rung > 0 and _DURATIONS[rung] > duration * (1 + SLACK):
+        rung -= 1
+    return rung
 
 
 @loop_step
 def _average_blocks(
     means: Floats, opens: Any, duration: float, time: Floats, sums: Floats, newest: Floats, i: int
 ) -> None:
-    """Fill `means` with each block's bursts, time and position. Before the record, time is NaN."""
+    """Fill `means` with each block's 1 / bursts, time (NaN before the record) and position."""
     stop = i + 1
     for block in range(_BLOCKS):
         if stop == 0:
@@ -130,12 +131,13 @@ def _average_blocks(
         while time[first] < opening:
             first += 1
         opens[block] = first
-        means[block, 0] = max(sums[stop, 0] - sums[first, 0], 1)
-        means[block, 1] = (sums[stop, 1] - sums[first, 1]) / (stop - first)
+        share = 1 / (stop - first)
+        means[block, 0] = 1 / max(sums[stop, 0] - sums[first, 0], 1)
+        means[block, 1] = (sums[stop, 1] - sums[first, 1]) * share
         for c in range(len(newest)):
             # Only the next reading settles this one, so it is taken as it arrived.
             total = sums[i, c + 2] + newest[c, i] if block == 0 else sums[stop, c + 2]
-            means[block, c + 2] = (total - sums[first, c + 2]) / (stop - first)
+            means[block, c + 2] = (total - sums[first, c + 2]) * share
         stop = first
 
 
@@ -144,9 +146,10 @@ def _measure_speeds(window: Any, means: Floats, now: float) -> None:
     distance = 0.0
     for c in range(MOST_COMPONENTS):
         distance += (means[0, c + 2] - means[1, c + 2]) ** 2
+    distance = np.sqrt(distance)
     for c in range(MOST_COMPONENTS):
         moved = means[0, c + 2] - means[1, c + 2]
-        window.heading[c] = moved / np.sqrt(distance) if distance > 0 else 1.0 * (c == 0)
+        window.heading[c] = moved / distance if moved else 1.0 * (c == 0 and distance == 0)
     window.period = means[0, 1] - means[1, 1]
     for b in range(_BLOCKS - 1):
         moved = 0.0
@@ -159,6 +162,8 @@ def _measure_speeds(window: Any, means: Floats, now: float) -> None:
 @loop_step
 def _along(window: Any, errors: Floats, i: int) -> float:
     """Return the components' errors at reading `i` as one along a window's heading."""
+    if len(errors) == 1:
+        return errors[0, i]
     square = 0.0
     for c in range(len(errors)):
         square += (window.heading[c] * errors[c, i]) ** 2
@@ -169,8 +174,8 @@ def _along(window: Any, errors: Floats, i: int) -> float:
 def _measure_errors(window: Any, means: Floats, noise: float, least: float) -> None:
     """Set the velocities' errors. A mean's falls with its count, but not below `least`."""
     for b in range(_BLOCKS - 1):
-        newer = max(noise**2 / means[b, 0], least**2)
-        older = max(noise**2 / means[b + 1, 0], least**2)
+        newer = max(noise**2 * means[b, 0], least**2)
+        older = max(noise**2 * means[b + 1, 0], least**2)
         window.error[b] = np.sqrt(newer + older) / (means[b, 1] - means[b + 1, 1])
 
 
@@ -191,12 +196,12 @@ def _learn_wander(state: Any, window: Any, means: Floats, guess: float, weight: 
 
 
 @loop_step
-def _gap(one: Any, other: Any) -> float:
-    """Return how far apart two windows' present velocities are."""
+def _differ(one: Any, other: Any) -> bool:
+    """Say whether two windows' present velocities are further apart than their errors allow."""
     square = 0.0
     for c in range(MOST_COMPONENTS):
         square += (one.speed[0] * one.heading[c] - other.speed[0] * other.heading[c]) ** 2
-    return np.sqrt(square)
+    return square > (DIFFERENT * (one.error[0] + other.error[0])) ** 2
 
 
 @loop_step
@@ -212,7 +217,7 @@ def _settle_on(ladder: Records) -> int:
         if is_lagging or error <= PRECISE * speed:
             break
         for j in range(k):
-            if _gap(ladder[j], ladder[k]) > DIFFERENT * (ladder[j].error[0] + ladder[k].error[0]):
+            if _differ(ladder[j], ladder[k]):
                 return best
         if ladder[k].error[0] < error:
             best = k
@@ -231,16 +236,16 @@ def _latest(window: Any, shorter: Records) -> float:
 
 
 @loop_step
-def _accelerate(present: Any, ladder: Records, n_components: int) -> None:
+def _accelerate(detail: Any, ladder: Records, n_components: int) -> None:
     """Set the acceleration from the shortest window in which it is clear, or else the longest."""
     for window in ladder:
         if np.isnan(window.speed[1]):
             return
         sign = window.heading[0] if n_components == 1 else 1.0
         between = window.age[1] - window.age[0]
-        present.acceleration = sign * (window.speed[0] - window.speed[1]) / between
-        present.acceleration_error = np.sqrt(window.error[0] ** 2 + window.error[1] ** 2) / between
-        if abs(present.acceleration) > DIFFERENT * present.acceleration_error:
+        detail.acceleration = sign * (window.speed[0] - window.speed[1]) / between
+        detail.acceleration_error = np.sqrt(window.error[0] ** 2 + window.error[1] ** 2) / between
+        if abs(detail.acceleration) > DIFFERENT * detail.acceleration_error:
             return
 
 
@@ -253,6 +258,7 @@ def _scan(
     noise: Floats,
     tick: Floats,
     present: Records,
+    details: Records,
 ) -> tuple[Records, Records]:
     """Improve `present`, which starts as the `plain` velocity. Return the rises and last ladder."""
     n_components = len(settled)
@@ -261,7 +267,9 @@ def _scan(
     ladder = np.zeros(len(_DURATIONS), WINDOW)
     states = np.zeros(len(_DURATIONS), _STATE)
     rises = np.zeros(len(_DURATIONS), WINDOW)
-    n_rises = lowest = stop = 0
+    n_rises = lowest = stop = plain = best = 0
+    # The window from which `best` was sought. It stands until one of those is measured again.
+    sought_from = -1
     for i in range(len(time)):
         sums[i + 1, 0] = sums[i, 0] + is_first[i]
         sums[i + 1, 1] = sums[i, 1] + time[i]
@@ -270,22 +278,28 @@ def _scan(
         if i == 0:
             continue
         interval = time[i] - time[i - 1]
-        lowest = _rung_of(interval)
-        stop = _rung_of(min(time[i], max(_LONGEST, _BLOCK_LENGTHS[-1] * interval))) + 1
+        lowest = _rung_of(interval, lowest)
+        stop = (
+            _rung_of(min(time[i], max(_LONGEST, _BLOCK_LENGTHS[-1] * interval)), max(stop - 1, 0))
+            + 1
+        )
         for k in range(lowest, stop):
             window, state, duration = ladder[k], states[k], _DURATIONS[k]
             if time[i] < state.due:
                 continue
             _average_blocks(means, state.opens, duration, time, sums, newest, i)
             _measure_speeds(window, means, time[i])
-            least = max(state.wander, TICK_ERROR / np.sqrt(2) * _along(window, tick, i))
-            _measure_errors(window, means, _along(window, noise, i), least)
+            least = max(state.wander, _TICK_ERROR_OF_A_MEAN * _along(window, tick, i))
+            error = _along(window, noise, i)
+            _measure_errors(window, means, error, least)
             weight = min((time[i] - time[window.first]) / duration, 1.0)
             _learn_wander(state, window, means, states[max(k - 1, 0)].wander, weight)
             if duration >= 1:
-                state.wander = min(state.wander, _MOST_WANDER * _along(window, noise, i))
+                state.wander = min(state.wander, _MOST_WANDER * error)
             state.due = time[i] + _REFRESH * min(duration, 1.0) * (1 - SLACK)
             window.duration, window.first = duration, i
+            if k >= sought_from:
+                sought_from = -1
 
             speed = window.speed
             if speed[0] > speed[1] > speed[2] and speed[0] - speed[2] > DIFFERENT * window.error[0]:
@@ -300,33 +314,42 @@ def _scan(
                 n_rises += 1
 
         now = present[i]
-        k = min(max(_rung_of(now.period), lowest), stop - 1)
+        age = now.period / 2
+        plain = _rung_of(now.period, plain)
+        k = min(max(plain, lowest), stop - 1)
         now.error = max(now.error, np.sqrt(2) * states[k].wander / now.period)
         if now.error > PRECISE * abs(now.velocity):
-            window = ladder[k + _settle_on(ladder[k:stop])]
+            if sought_from != k or best >= stop:
+                best, sought_from = k + _settle_on(ladder[k:stop]), k
+            window = ladder[best]
             now.velocity = window.speed[0] * (window.heading[0] if n_components == 1 else 1.0)
-            now.error, now.period, now.age = window.error[0], window.period, window.age[0]
-        _accelerate(now, ladder[k:stop], n_components)
+            now.error, now.period, age = window.error[0], window.period, window.age[0]
+        if len(details):
+            details[i].age = age
+            _accelerate(details[i], ladder[k:stop], n_components)
     return rises[:n_rises], ladder[lowest:stop]
 
 
-def measure(track: Track, least_period: float = 1.0) -> Motion:
-    """Measure a station's motion. Its present velocity covers at least `least_period` days."""
+@compiled_exactly
+def _plain_periods(time: Floats, has_slipped: Flags, least_period: float) -> Floats:
+    """Return what a plain velocity covers. A slip is known only at the reading after it."""
+    periods = np.full(len(time), np.nan)
+    for i in range(1, len(time)):
+        since = time[i] - time[i - 1 - has_slipped[i - 1]]
+        periods[i] = max(min(least_period, YOUNG_SHARE * time[i]), since)
+    return periods
+
+
+def measure(track: Track, *, in_detail: bool = False) -> Motion:
+    """Measure a station's motion. Its velocity covers a day or more, unless it is `in_detail`."""
     settled, newest = track.leaps.settled, track.leaps.newest
-    present = np.full(len(track.time), np.nan, PRESENT)
-    periods = np.maximum(np.minimum(least_period, YOUNG_SHARE * track.time), track.intervals)
-    # A slip is known only at the next reading, whose velocity must then reach back over it.
-    two_intervals = track.intervals + one_later(track.intervals)
-    periods = np.maximum(periods, two_intervals * one_later(in_any(track.leaps.is_slip)))
-    periods[0] = np.nan
-    plain = track.moved(settled, newest, periods) / periods
-    present["velocity"] = plain[0] if len(plain) == 1 else lengths(plain)
-    present["error"] = np.sqrt(2) * lengths(track.noise.error) / periods
+    periods = _plain_periods(track.time, in_any(track.leaps.is_slip), 0.0 if in_detail else 1.0)
+    plain = track.moved(settled, newest, periods)
+    present = np.empty(len(track.time), PRESENT)
+    present["velocity"] = signed(plain) / periods
+    present["error"] = track.step_error / periods
     present["period"] = periods
-    present["age"] = periods / 2
+    details = np.full(len(present) * in_detail, np.nan, DETAILS)
     error, _, tick = track.noise
-    return Motion(
-        track,
-        present,
-        *_scan(track.time, track.is_first, settled, newest, error, tick, present),
-    )
+    found = _scan(track.time, track.is_first, settled, newest, error, tick, present, details)
+    return Motion(track, present, details, *found)
