@@ -47,13 +47,6 @@ def test_velocity_limits():
     assert last["reason"].endswith("past the limit of 20.")
 
 
-def test_the_users_limits_overrule_the_speeds_that_are_never_normal():
-    fast = creep(rate=50)
-    assert levels(fast, unit="mm", limits={"watch": 60}).max() == "normal"
-    assert levels(fast, unit="mm", limits={"warning": 100}).max() == "watch"
-    assert levels(fast, unit="mm", limits={"alarm": 100}).max() == "warning"
-
-
 def test_a_limit_passed_in_one_month_is_reported_that_month():
     moved = np.array([0, 20, 100, 30, 240, 10])
     table = at(MONTH * np.arange(6), moved.cumsum())

@@ -42,6 +42,29 @@ def test_no_output_depends_on_a_later_reading(seed):
         assert_frame_equal(live, motion[: len(live)])
 
 
+PASTS = {
+    "calming": lambda days, size: size * -np.expm1(-days / 40),
+    "seasons": lambda days, size: size * (days // 365 + np.clip(days % 365 - 150, 0, 40) / 40),
+    "slips": lambda days, size: size * (np.minimum(days, 700) // 25),
+    "backward": lambda days, size: -size * np.minimum(days, 300) / 300,
+}
+
+
+@SEEDS
+@pytest.mark.parametrize("past", PASTS)
+def test_no_earlier_movement_lowers_a_limit_or_a_fixed_speed(past, seed):
+    rng = np.random.default_rng(seed)
+    days = np.arange(0, 860.0, rng.choice([0.25, 1, 7]))
+    size = 10 ** rng.uniform(-1, 0)
+    later = rng.uniform(60, 200) * np.maximum(days - 800, 0) + noise(len(days), size, seed)
+    earlier = PASTS[past](days, 10 ** rng.uniform(1, 4))
+    goes_on = days > 800 + 2 * max(days[1], 1)
+    for readings in (later, later + earlier):
+        table = at(days, readings)
+        assert levels(table, limits={"alarm": 30}, rules="limits")[goes_on].min() == "alarm"
+        assert levels(table, unit="mm")[goes_on].min() >= "warning"
+
+
 @SEEDS
 def test_the_failure_time_never_raises(seed):
     table = troubled(seed)

@@ -35,6 +35,11 @@ class Evidence:
         return np.where(self.speed > CLEAR * present["error"], in_a_day, 0)
 
     @cached_property
+    def least_speed(self) -> Floats:
+        """The same, less two standard errors."""
+        return self.clear_speed - 2 * self.motion.present["error"]
+
+    @cached_property
     def history(self) -> History:
         """What the slope has done before each reading."""
         present = self.motion.present

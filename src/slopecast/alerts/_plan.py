@@ -90,7 +90,7 @@ def _passes(evidence: Evidence, found: Measured, cause: Cause) -> Iterator[Findi
         reached = size * track.day ** TIME_POWERS[limit.quantity] * (1 - SLACK)
         if most < reached:
             return
-        is_no_noise = (borne_out >= reached + margin) | (evidence.clear_speed >= reached)
+        is_no_noise = (borne_out >= reached + margin) | (evidence.least_speed >= reached)
         is_passed = (borne_out >= reached) & is_no_noise
         numbers = found.period, size, limit.quantity
         yield Finding.where(is_passed, level, cause, found.borne_out, *numbers)

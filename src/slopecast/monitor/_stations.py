@@ -54,6 +54,7 @@ def station_table(assessment: Assessment, forecast: pd.DataFrame | None = None) 
           if there is a forecast
         - the coordinates, if there are any
         - `last_shown`: the time of the reading that last showed a raised level
+        - `period`: the days that `velocity` covers
 
     See Also
     --------
@@ -87,7 +88,7 @@ def station_table(assessment: Assessment, forecast: pd.DataFrame | None = None) 
         table = table.join(last_steps(forecast, table["station"]))
     if assessment.coordinates is not None:
         table = table.join(assessment.coordinates.reindex(map(str, names)).reset_index(drop=True))
-    return _by_urgency(table.assign(last_shown=held["last_shown"]))
+    return _by_urgency(table.assign(last_shown=held["last_shown"], period=newest["period"]))
 
 
 def standing_of(assessment: Assessment) -> Standing:

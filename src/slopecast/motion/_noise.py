@@ -99,6 +99,11 @@ def _bend_noise(time: Floats, values: Floats) -> Floats:
         largest = max(largest, abs(values[i]))
         if abs(bend) <= _EXACT * largest:
             bend = 0.0
+        # The first readings of a record prove to have been one burst only at the pause after it.
+        if count < LEAST_READINGS and time[i - 1] - time[0] < _BURST_SHARE * (
+            time[i] - time[i - 1]
+        ):
+            count = 0
         if i == 2:
             bend_before = -bend
         if bend * bend_before <= 0:
@@ -112,7 +117,7 @@ def _bend_noise(time: Floats, values: Floats) -> Floats:
                 sample = min(samples[count - 1], WILDEST_SAMPLE * max(level, lasting))
                 level += (sample - level) / min(count, MEMORY)
         # A few samples may be low by chance.
-        noise[i] = max(level * (1 + 2 / min(count, MEMORY)), _EXACT * largest)
+        noise[i] = max(level * (1 + 2 / min(max(count, 1), MEMORY)), _EXACT * largest)
         bend_before = bend
     return noise
 
