@@ -57,7 +57,7 @@ def test_other_limits_are_taken_plainly(limit):
 
 def test_a_speed_that_noise_hides_each_day_passes_over_several():
     assert levels(creep(rate=13, size=15), **PLAN)[30:].min() == "alarm"
-    assert levels(creep(rate=6, size=15), **PLAN)[30:].max() == "normal"
+    assert levels(creep(rate=4, size=15), **PLAN)[30:].max() == "normal"
 
 
 def test_a_speed_under_the_limit_for_a_day_is_not_past_it():

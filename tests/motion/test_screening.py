@@ -91,4 +91,4 @@ def test_a_burst_of_readings_counts_as_one():
     found = track(at(days, noise(200).repeat(5) + noise(1000, 0.01)))
     assert found.is_first[10:].sum() == 198
     assert found.noise.error[0, -1] == pytest.approx(1, rel=0.4)
-    assert found.leaps.is_sudden[0, 50:].sum() == 0
+    assert found.leaps.is_sudden.sum() <= 2

@@ -36,8 +36,8 @@ class Evidence:
 
     @cached_property
     def least_speed(self) -> Floats:
-        """The same, less two standard errors."""
-        return self.clear_speed - 2 * self.motion.present["error"]
+        """The same, less its standard error."""
+        return self.clear_speed - self.motion.present["error"]
 
     @cached_property
     def history(self) -> History:
