@@ -1,7 +1,8 @@
 """Take out each guard, and each branch of one, and list the edits that no test notices.
 
 An edit drops a `yield` or an `&=`, drops one side of an `and`, `or`, `&` or `|`, or fixes the
-condition of an `if` or an `np.where`. It is made in memory, in a forked process, so Linux or macOS.
+condition of an `if` or an `np.where`. An `if` that is marked as a shortcut changes no result, and
+is left alone. Each edit is made in memory, in a forked process, so Linux or macOS.
 """
 
 import argparse
@@ -20,6 +21,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 ALERT_TESTS = ["tests/alerts/test_guards.py", "tests/alerts/test_health.py"]
 ALERT_TESTS += ["tests/alerts/test_options.py", "tests/alerts/test_levels.py"]
+SHORTCUT = "# a shortcut"
 TYPED = ("annotation", "returns")
 # The files that decide a level, and the tests that must notice.
 TESTS = {
@@ -52,11 +54,13 @@ def replacements(node: ast.AST) -> Iterator[ast.AST]:
 
 def edits(path: Path) -> Iterator[tuple[str, ast.Module]]:
     """Yield a description of each edit, and the edited module."""
-    tree = ast.parse(path.read_text())
+    tree, lines = ast.parse(path.read_text()), path.read_text().splitlines()
     annotations = [getattr(node, key, None) for node in ast.walk(tree) for key in TYPED]
     types = {part for one in annotations if one for part in ast.walk(one)}
     for node in ast.walk(tree):
-        for new in () if node in types else replacements(node):
+        if node in types or (isinstance(node, ast.If) and SHORTCUT in lines[node.lineno - 1]):
+            continue
+        for new in replacements(node):
             # To a deep copy, the node looks as if it had been copied already.
             edited = copy.deepcopy(tree, {id(node): ast.copy_location(copy.deepcopy(new), node)})
             old_text, new_text = (ast.unparse(one).splitlines()[0][:70] for one in (node, new))
@@ -82,7 +86,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     os.chdir(ROOT)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    sys.path.insert(0, str(ROOT / "src"))
+    # In place of this folder, whose alerts.py would hide the tests of that name.
+    sys.path[0] = str(ROOT / "src")
     for file in options.files:
         path = ROOT / "src/slopecast" / file
         if is_noticed(path, ast.parse(path.read_text()), TESTS[file]):

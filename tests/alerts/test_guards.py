@@ -73,6 +73,17 @@ def test_a_leap_waits_at_watch_for_the_next_reading():
     assert stayed["velocity"] == pytest.approx(50.5, abs=2)
 
 
+@pytest.mark.parametrize(("step", "steps"), [(1, (0, 0, 5, 9, 14, 9, 5)), (7, (0, 0, 0, 0, 350))])
+def test_an_alarm_is_held_for_seven_days_from_the_reading_that_showed_it(step, steps):
+    table = ending_with(*steps, *np.zeros(30), step=step, size=0.1)
+    table.iloc[20] += 30
+    alerts = assess(table, **PLAN)[50:]
+    shown = alerts.index[alerts["velocity"] > 10]
+    assert len(shown) == 1
+    assert alerts["reason"][alerts.index > shown[0]].iloc[0].count(f"held from {shown[0]:%F}") == 1
+    assert alerts["level"][shown[0] : shown[0] + pd.Timedelta(days=6)].min() == "alarm"
+
+
 def test_a_leap_cannot_wait_for_a_sparse_reading():
     assert newest(ending_with(350, step=7), **PLAN)["level"] == "alarm"
     assert newest(ending_with(100, step=2), **PLAN)["level"] == "watch"
@@ -312,6 +323,17 @@ def test_a_doubt_does_not_displace_a_raised_levels_reason():
 def test_the_highest_doubt_is_named():
     last = newest(ending_with(50), limits={"watch": 2, "alarm": 30}, rules="limits")
     assert "would pass 30" in last["reason"]
+    both = [{"alarm": 30}, {"quantity": "displacement", "period": "2D", "watch": 40}]
+    assert "would pass 30" in newest(ending_with(50), limits=both, rules="limits")["reason"]
+
+
+def test_the_error_is_that_of_the_velocity_that_is_shown():
+    table = creep(size=2)
+    averaged, plain = assess(table)[100:], assess(table, **PLAN)[100:]
+    for alerts in (averaged, plain):
+        misses = (alerts["velocity"] - 0.2) / alerts["velocity_error"]
+        assert 0.5 < misses.std() < 1.5
+    assert averaged["velocity_error"].median() < 0.03
 
 
 def test_rates_are_in_the_tables_own_unit_of_time():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from alerts.slopes import HOUR, assess, at, creep, daily, failing, levels, noise, site, to_failure
 
-from slopecast import estimate_motion
+from slopecast import assess_alerts, estimate_motion
 from slopecast.alerts import measure_offsets
 
 
@@ -159,7 +159,92 @@ def test_a_silent_station_gets_rows_at_its_own_pace():
     ("options", "level"), [({}, "warning"), ({"limits": {"alarm": 20}}, "alarm")]
 )
 def test_a_leap_that_takes_the_sensor_with_it_counts(options, level):
-    table = daily(np.r_[creep()["x"], 900])
+    # Until then it held a watch, from an earlier surge.
+    table = daily(np.r_[creep(rate=3, size=0.1)["x"] + np.clip(3 * np.arange(-293, 7), 0, 9), 1900])
     alerts = assess(table, unit="mm", as_of="2020-10-30", **options)
     assert alerts["level"].tolist()[-2:] == ["watch", level]
-    assert "a jump that no reading has refuted" in alerts["reason"].iloc[-1]
+    assert (
+        "held from 2020-10-27, when a jump that no reading has refuted" in alerts["reason"].iloc[-1]
+    )
+
+
+def days_of_jump(size, rate=1, speed_after=1):
+    days = np.arange(300)
+    moved = rate * (np.minimum(days, 200) + speed_after * np.maximum(days - 200, 0))
+    return (assess(daily(moved + size * (days >= 200) + noise(300, 0.1)))["health"] == "jump").sum()
+
+
+def test_a_wire_that_was_set_back_is_reported_for_a_week_and_other_jumps_for_a_month():
+    assert days_of_jump(-150) == 8
+    assert days_of_jump(-150, speed_after=0) == days_of_jump(-900) == days_of_jump(150) == 31
+
+
+def test_a_slip_of_less_than_an_ordinary_days_movement_is_not_reported():
+    days = np.arange(0, 60, HOUR)
+    alerts = assess(at(days, 3 * days + 2 * (days >= 40) + noise(len(days), 0.01)))
+    assert (alerts["health"] == "ok").all()
+
+
+def test_under_the_plan_alone_a_jump_is_reported_and_raises_nothing():
+    alerts = assess(stepped(), limits={"alarm": 100}, rules="limits")
+    assert (alerts["level"].max(), alerts["health"]["2020-06-05"]) == ("normal", "jump")
+
+
+def surge_and_then(*steps, step=1):
+    """Pass an alarm limit for three readings, and then make these steps."""
+    moved = step * np.r_[np.ones(50), np.full(3, 20), steps]
+    table = at(step * np.arange(len(moved)), moved.cumsum() + noise(len(moved), 0.05))
+    return levels(table, limits={"alarm": 10}, rules="limits")[53:].tolist()
+
+
+def test_after_a_jump_a_level_falls_only_if_the_sensor_moves_again():
+    assert surge_and_then(5, 2, 1, 1, -900, *np.ones(20))[-1] < "alarm"
+    assert surge_and_then(5, 2, 1, 1, -900, *np.zeros(20))[-1] == "alarm"
+
+
+def test_a_level_does_not_fall_at_a_leap_or_at_the_reading_after():
+    calm = surge_and_then(8, 6, 5, step=7)
+    assert calm == ["warning", "watch", "normal"]
+    assert surge_and_then(-40, 80 - 20, 5, 4, step=7)[:2] == ["alarm", "alarm"]
+    assert surge_and_then(-40, 5, 5, 4, step=7)[:2] == ["alarm", "alarm"]
+
+
+def test_a_level_does_not_fall_at_a_value_that_is_repeated():
+    table = at(7 * np.arange(54), np.r_[np.ones(50), 200, 200, 0, 1].cumsum() + noise(54, 0.3))
+    table.iloc[52] = table.iloc[51]
+    table.iloc[:50] += 40 * noise(50, seed=1)[:, None]
+    found = levels(table, limits={"alarm": 10, "period": "7D"}, rules="limits")
+    assert found.tolist()[-3:] == ["alarm", "alarm", "warning"]
+
+
+def test_a_raised_level_stands_though_a_component_is_lost():
+    table = creep(rate=50).assign(y=noise(300))
+    table.iloc[200:, 1] = np.nan
+    last = assess_alerts(table, ["x", "y"], unit="mm", limits={"alarm": 100}).iloc[-1]
+    assert (last["level"], last["health"]) == ("warning", "late")
+    assert "held" not in last["reason"]
+
+
+def test_zeros_are_named_as_blanks_until_they_are_a_freeze():
+    table = creep() + 100
+    table.iloc[200:] = 0
+    reasons = assess(table)["reason"]
+    assert "an exact 0 is taken for a blank" in reasons.iloc[200]
+    assert "may be stuck" in reasons.iloc[-1]
+    assert "exact 0" not in assess(creep(), as_of="2021-01-01")["reason"].iloc[-1]
+
+
+def test_ordinary_delays_are_not_silence():
+    for step, within, beyond in ((HOUR / 6, "2h", "3h"), (1, "59h", "61h"), (12, "18D", "20D")):
+        table = at(step * np.arange(100), noise(100))
+        now = [table.index[-1] + pd.Timedelta(wait) for wait in (within, beyond)]
+        assert [assess(table, as_of=time)["health"].iloc[-1] for time in now] == ["ok", "late"]
+
+
+def test_one_reading_shows_no_interval_to_be_late_by():
+    assert assess(creep(1), as_of="2021-01-01")["health"].tolist() == ["ok"]
+
+
+def test_stations_that_share_their_dates_are_late_only_when_they_are():
+    table = site(a=creep(), b=creep()).sort_index(kind="stable")
+    assert (assess(table, station="id", stale_after="0h")["health"] == "ok").all()

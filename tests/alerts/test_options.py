@@ -120,6 +120,16 @@ def test_stations_must_agree():
     assert three["level"].tolist() == ["watch", "watch", "normal"]
     assert levels(site(a=creep(), b=creep()), station="id", min_stations=2).max() == "normal"
     assert "Alone it would be alarm" in three["reason"].iloc[0]
+    assert three["reason"].str.count("Alone").tolist() == [1, 1, 0]
+    assert not two["reason"].str.contains("Alone").any()
+
+
+def test_chances_that_do_not_fit_the_table_are_refused():
+    chances = pd.DataFrame({"station": ["x"], "origin": [pd.Timestamp("2030")], "probability": 1.0})
+    with pytest.raises(ValueError, match="which is not in the table"):
+        assess(creep(), exceedance=chances)
+    with pytest.raises(ValueError, match="exceedance lacks"):
+        assess(creep(), exceedance=chances.drop(columns="origin"))
 
 
 def test_a_forecasts_probability():

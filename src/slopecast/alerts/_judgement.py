@@ -206,7 +206,7 @@ def _hold(
         shown = max(levels[i], NORMAL)
         held = NO_DATA if acknowledged[i] else levels[i - 1]
         source = supported_at[i - 1]
-        if held > shown and is_live[i]:
+        if is_live[i]:
             unsupported_for += time[i] - time[i - 1]
             if has_changed[i] and unsupported_for >= min(_HOLD, time[source]) * (1 - SLACK):
                 unsupported_for = 0.0

@@ -66,7 +66,7 @@ def measure_limit(track: Track, limit: Limit, clock: Clock) -> Measured:
 
     is_leap = (leaps.leap != 0) & ~track.is_declared
     as_read = with_leaps(is_leap)
-    if not is_leap.any():
+    if not is_leap.any():  # a shortcut
         return Measured(limit, as_read, as_read, period)
     counts_at_once = leaps.may_be_movement & (track.intervals > _SPARSE_INTERVAL * (1 + SLACK))
     borne_out = with_leaps(counts_at_once)
@@ -88,18 +88,18 @@ def _passes(evidence: Evidence, found: Measured, cause: Cause) -> Iterator[Findi
     most = max(as_read.max(), borne_out.max())
     for level, size in limit.by_level.items():
         reached = size * track.day ** TIME_POWERS[limit.quantity] * (1 - SLACK)
-        if most < reached:
+        if most < reached:  # a shortcut
             return
         is_no_noise = (borne_out >= reached + margin) | (evidence.least_speed >= reached)
         is_passed = (borne_out >= reached) & is_no_noise
         numbers = found.period, size, limit.quantity
         yield Finding.where(is_passed, level, cause, found.borne_out, *numbers)
 
-        is_leap = (as_read >= reached + margin) & ~is_passed
+        is_leap = as_read >= reached + margin
         may_be_movement = track.leaps.may_be_movement.any(axis=0)
         waiting = [(is_leap, WATCH), (is_leap & may_be_movement, level)]
         if cause == Cause.PAST_LIMIT:
-            waiting.append(((as_read >= reached) & ~is_passed, NORMAL))
+            waiting.append((as_read >= reached, NORMAL))
         for is_waiting, if_true in waiting:
             yield Finding.where(is_waiting, if_true, Cause.UNCONFIRMED, found.as_read, *numbers)
 
@@ -138,9 +138,9 @@ def fixed_speeds(evidence: Evidence, plan: list[Limit], clock: Clock) -> Iterato
     track, millimetres = evidence.motion.track, evidence.millimetres
     if millimetres is None:
         return
-    if not _ever_steps_at(
-        WATCH_MM_A_DAY / millimetres, track.time, track.leaps.settled, track.leaps.leap
-    ):
+    leaps = track.leaps
+    may_pass = _ever_steps_at(WATCH_MM_A_DAY / millimetres, track.time, leaps.settled, leaps.leap)
+    if not may_pass:  # a shortcut
         return
     limit = Limit("velocity", None, _unless_overruled(plan, millimetres))
     present = evidence.motion.present

@@ -30,7 +30,7 @@ def _late_places(
     bursts = time[first_in_burst(time)]
     for last in range(len(read)):
         stop = read[last + 1] if last + 1 < len(read) else len(site_time)
-        if read[last] + 1 >= stop:
+        if read[last] + 1 >= stop:  # a shortcut
             continue
         # The usual interval follows a change of schedule. One reading shows none to be late by.
         count = np.searchsorted(bursts, time[last], side="right")
@@ -56,7 +56,8 @@ class Calendar:
         times = site.times
         if as_of is not None:
             times = times.append(site.clock.index([as_of], "as_of"))
-        if times.is_monotonic_increasing and times.is_unique:
+        is_in_order = times.is_monotonic_increasing and times.is_unique
+        if is_in_order:  # a shortcut
             self.places, self.dates = np.arange(len(times)), times
         else:
             self.places, self.dates = times.factorize(sort=True)

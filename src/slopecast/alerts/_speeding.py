@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from slopecast._utils import Flags, Floats, Integers
+from slopecast._utils import Flags, Floats, Integers, ratio
 from slopecast.alerts._findings import Evidence, Finding
 from slopecast.alerts._history import FAR_FASTER, FASTER
 from slopecast.alerts._levels import ALARM, WARNING, WATCH, Cause
@@ -95,7 +95,10 @@ class Rises:
     def of(cls, evidence: Evidence) -> Self | None:
         """Measure the shape of each. Most stations have none."""
         windows = evidence.motion.rises
-        if not len(windows) or not len(windows := windows[is_clear_rise(windows)]):
+        if not len(windows):  # a shortcut
+            return None
+        windows = windows[is_clear_rise(windows)]
+        if not len(windows):  # a shortcut
             return None
         # A slope that was still, or went back, is compared with what its sensor can resolve.
         speeds = np.maximum(np.abs(windows["speed"]), windows["error"]).T
@@ -185,7 +188,7 @@ def running_away(evidence: Evidence, rises: Rises) -> Iterator[Finding]:
     is_running_away &= _errors_above(rises.windows, 1) > _SURE_FACTOR
     is_like_them = _is_like_its_seasons(evidence, rises)
     yield rises.finding(ALARM, Cause.RUNNING_AWAY, is_running_away & ~is_like_them)
-    yield rises.finding(WARNING, Cause.LIKE_ITS_SEASONS, is_running_away & is_like_them)
+    yield rises.finding(WARNING, Cause.LIKE_ITS_SEASONS, is_running_away)
     is_gathering = rises.show(_GATHERING) & ~is_slight
     yield rises.finding(WARNING, Cause.GATHERING, is_collapsing | is_doubling | is_gathering)
 
@@ -204,10 +207,10 @@ def unusual_speed(evidence: Evidence) -> Iterator[Finding]:
     usual = history.usual
     is_faster = (speed > FASTER * usual) & (speed - usual > CLEAR * present["error"])
     is_faster[: LEAST_READINGS - 1] = False
-    if is_faster.any():
+    if is_faster.any():  # a shortcut
         is_far_faster = is_faster & (speed > FAR_FASTER * usual)
         is_far_faster &= present["error"] <= PRECISE * speed
         is_far_faster &= speed > _BEYOND * np.maximum(history.in_season, history.lately)
-        numbers = speed / np.where(usual > 0, usual, np.nan), present["period"]
+        numbers = ratio(speed, usual), present["period"]
         yield Finding.where(is_far_faster, WARNING, Cause.BEYOND_PRECEDENT, *numbers)
         yield Finding.where(is_faster, WATCH, Cause.FASTER, *numbers)
