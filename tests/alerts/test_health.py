@@ -209,6 +209,11 @@ def test_a_level_does_not_fall_at_a_leap_or_at_the_reading_after():
     assert surge_and_then(-40, 5, 5, 4, step=7)[:2] == ["alarm", "alarm"]
 
 
+def test_nor_does_it_while_an_earlier_jump_is_reported():
+    # The jump comes three weeks before the spike, and the sensor has moved since.
+    assert surge_and_then(-400, 12, 12, -40, 60, step=7)[2:] == ["alarm"] * 3
+
+
 def test_a_level_does_not_fall_at_a_value_that_is_repeated():
     table = at(7 * np.arange(54), np.r_[np.ones(50), 200, 200, 0, 1].cumsum() + noise(54, 0.3))
     table.iloc[52] = table.iloc[51]

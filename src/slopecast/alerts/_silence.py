@@ -115,7 +115,7 @@ def with_blind_rows(
     rows["limit"][blind] = before["limit"]
     rows["fault_at"][blind] = last
 
-    rows["is_zero"][row_of_reading] = track.is_dropout & (track.repeats == 0)
+    rows["is_zero"][row_of_reading] = track.is_dropout
     frozen = np.flatnonzero(track.repeats)
     rows["health"][row_of_reading[frozen]] = STUCK
     rows["fault_at"][row_of_reading[frozen]] = row_of_reading[frozen - track.repeats[frozen]]
