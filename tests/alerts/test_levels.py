@@ -43,6 +43,13 @@ def test_steady_creep_warns_at_most_once_in_ten_years(kind, step):
     )
 
 
+@pytest.mark.parametrize("step", [1, 30])
+def test_a_coarse_sensor_that_begins_with_one_value_is_not_held_to_that_speed(step):
+    ticks = np.round(0.15 * np.arange(400) + noise(400, 0.1) - 0.4)
+    ticks[:6] = 0
+    assert levels(at(step * np.arange(400), 2 * ticks), unit="mm").max() < "warning"
+
+
 def test_levels_rise_to_alarm_before_failure():
     alerts = assess(failing())
     assert (alerts["level"][:7] == "no_data").all()

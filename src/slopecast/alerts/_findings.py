@@ -42,8 +42,8 @@ class Evidence:
     @cached_property
     def history(self) -> History:
         """What the slope has done before each reading."""
-        present = self.motion.present
-        return recall(self.motion.track.time, self.speed, present["error"], present["period"])
+        present, track = self.motion.present, self.motion.track
+        return recall(track.time, self.speed, present["error"], present["period"], track.step_error)
 
 
 class Finding(NamedTuple):

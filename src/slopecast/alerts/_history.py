@@ -68,12 +68,12 @@ def _peak_in_season(peaks: Floats, now: float, by_year: Floats) -> float:
 
 
 @compiled_exactly
-def _usual_speeds(time: Floats, speed: Floats, error: Floats) -> Floats:
+def _usual_speeds(time: Floats, speed: Floats, error: Floats, step_error: Floats) -> Floats:
     usual = np.full(len(time), np.nan)
     # A slope that is usually still is compared with what its sensor can resolve.
     taught = np.maximum(speed, error)
     samples, sampled = np.zeros(_SAMPLES), np.ones(_SAMPLES, dtype=np.int64)
-    renewed_at = 0.0
+    renewed_at, taught_for = 0.0, time[min(1, len(time) - 1)]
     for i in range(2, len(time)):
         usual[i] = usual[i - 1]
         if time[i] > renewed_at * (1 + 1 / _SAMPLES):
@@ -83,16 +83,23 @@ def _usual_speeds(time: Floats, speed: Floats, error: Floats) -> Floats:
                     sampled[k] += 1
                 samples[k] = taught[sampled[k]]
             usual[i], renewed_at = _ranked(samples, _SAMPLES, _SAMPLES // 2), time[i]
+        # The first readings of a coarse or noisy sensor may be alike by chance, and prove no more
+        # than its noise allows, as that is known now.
+        usual[i] = max(usual[i], step_error[i] / taught_for)
         if speed[i] > max(FAR_FASTER * usual[i], CLEAR * error[i]):
             taught[i] = usual[i]
+        else:
+            taught_for += time[i] - time[i - 1]
     return usual
 
 
 @compiled_exactly
-def recall(time: Floats, speed: Floats, error: Floats, period: Floats) -> History:
+def recall(
+    time: Floats, speed: Floats, error: Floats, period: Floats, step_error: Floats
+) -> History:
     """Return the history at each reading. A peak is a precedent only once the slope has calmed."""
     n = len(time)
-    usual = _usual_speeds(time, speed, error)
+    usual = _usual_speeds(time, speed, error, step_error)
     history = History(
         usual, np.zeros(n, np.float32), np.zeros(n, np.float32), np.zeros(n, np.float32)
     )

@@ -43,7 +43,7 @@ class Shape(NamedTuple):
 
 # These were chosen on simulated slopes, with the real records of the manual in view.
 _GATHERING = Shape(lead_in=0.82, factor=1.23, feedback=1.03, growth=2.15, days=4.0)
-_DOUBLING = Shape(lead_in=1.15, factor=1.1, feedback=0.85, growth=3.5, days=0.5)
+_DOUBLING = Shape(lead_in=1.15, factor=1.1, feedback=0.9, growth=3.5, days=0.5)
 _COLLAPSING = Shape(lead_in=1.3, factor=1.5, feedback=1.9, growth=4.3, days=0.5)
 _UNUSUAL_RISE = Shape(lead_in=1.15, factor=1.25, feedback=1.1, growth=2.15, days=1.0)
 # A quicker rise counts all the same once its newest window has covered this many days' movement.
@@ -57,7 +57,7 @@ _SLIGHT_MM = 40.0
 # Their yearly swing adds at most this many millimetres a day, in windows of so many days or more.
 _SWING_MM_A_DAY, _SWING_DAYS = 0.25, 8.0
 # Doubling is an alarm at this many times the speed that it began from, or the usual one.
-_ALARM_GROWTH = 10.0
+_ALARM_GROWTH = 8.0
 # Multiples of an earlier peak: up to the first a speed is like it, from the second it is a record,
 # and from the third it is far beyond it.
 _LIKE, _RECORD, _BEYOND = 1.5, 2.7, 4.0
