@@ -30,7 +30,7 @@ TESTS = {
     "alerts/_judgement.py": ALERT_TESTS,
     "alerts/_silence.py": ALERT_TESTS,
     "alerts/_site.py": ALERT_TESTS,
-    "region/_evidence.py": ["tests/region/test_evidence.py"],
+    "region/_decision.py": ["tests/region/test_decision.py"],
 }
 
 

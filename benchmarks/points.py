@@ -1,7 +1,8 @@
 """A satellite's points: the areas that are found, the smallest acceleration, and the speed.
 
-`areas` and `smallest` count on simulated regions. `speed` runs the command on a wide file, each job
-in a fresh process. statsforecast needs an older pandas, so install it in an environment of its own,
+`areas` and `smallest` count on simulated regions, `real` and `planted` on a product of your own.
+`speed` runs the command on a wide file, each job in a fresh process.
+statsforecast needs an older pandas, so install it in an environment of its own,
 and name that environment's Python with --peer.
 """
 
@@ -9,6 +10,7 @@ import argparse
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,13 +20,27 @@ from numpy.random import Generator
 from region import measure
 
 from slopecast.datasets import simulate_region
-from slopecast.io import Points
+from slopecast.io import Points, read_points
 from slopecast.region import analyse_region
 
 # The rules were developed on other seeds, and on none of the three noises below.
 SEED = 9000
 HORIZON = 3
 ACCELERATIONS = (10, 15, 20, 30, 50)
+CUTS, SLIDES, SLIDE_POINTS, APART_KM = 6, 16, 25, 0.6
+
+
+def accelerating(rate: float, years: float) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
+    """Return a steady acceleration's movement by the years from now, and the speed gained."""
+    return lambda time: rate * np.maximum(years + time, 0) ** 2 / 2, rate * years
+
+
+SHAPES = {
+    **{f"{rate} for 1 year": accelerating(rate, 1) for rate in ACCELERATIONS},
+    "30 for 2 years": accelerating(30, 2),
+    "steady 30 for 1 year": (lambda time: 30 * np.maximum(1 + time, 0), 30),
+    "doubling, now 100": (lambda time: 25 * np.exp(4 * time), 100),
+}
 PEER = f"""
 import pandas as pd
 from statsforecast import StatsForecast, models
@@ -87,26 +103,28 @@ NOISES: dict[str, Callable[[Generator, Points], np.ndarray] | None] = {
 
 def count_areas(points: Points, truth: pd.DataFrame) -> dict[str, float]:
     """Count the true areas with three points in a found one, and the found that have none."""
-    stations = analyse_region(points).stations.set_index("station").loc[points.table["id"]]
+    region = analyse_region(points)
+    stations = region.stations.set_index("station").loc[points.table["id"]]
     stations = stations.assign(truth=truth["area"].to_numpy())
+    is_jump = stations["area"].isin(region.areas["area"][region.areas["kind"] == "jump"])
+    jumped = stations["area"][is_jump].nunique()
+    stations["area"] = stations["area"].mask(is_jump)
     moving = stations[stations["truth"] > 0]
     still = stations[stations["truth"] == 0]
     return {
         "areas": moving["truth"].nunique(),
         "found": (moving.groupby("truth")["area"].count() >= 3).sum(),
         "false": (stations.groupby("area")["truth"].max() == 0).sum(),
+        "patches that jumped": jumped,
         "moving points raised, %": 100 * (moving["level"] > "normal").mean(),
         "still points raised, %": 100 * (still["level"] > "normal").mean(),
-        "of them after a jump, %": 100
-        * (still["health"][still["level"] > "normal"] == "jump").mean(),
-        "still points raised if judged alone, %": 100 * (still["own_level"] > "normal").mean(),
     }
 
 
-def areas(n_points: int) -> pd.DataFrame:
+def areas(n_points: int, first_seed: int) -> pd.DataFrame:
     """Count found and false areas under each noise."""
     rows = {}
-    for seed, (name, noise) in enumerate(NOISES.items(), SEED):
+    for seed, (name, noise) in enumerate(NOISES.items(), first_seed):
         points, truth = simulate_region(n_points, atmosphere=0 if noise else 4, random_state=seed)
         if noise:
             noisy = points.displacement + noise(np.random.default_rng(seed), points)
@@ -122,6 +140,78 @@ def smallest(n_points: int) -> pd.DataFrame:
         options = {"n_areas": n_points // 1000, "acceleration": (rate, rate), "duration": (1, 1)}
         rows[rate] = count_areas(*simulate_region(n_points, random_state=seed, **options))
     return pd.DataFrame(rows).T[["areas", "found", "false"]]
+
+
+def cut_at(points: Points, count: int) -> Points:
+    """Return a copy of the product as it stood after so many dates."""
+    moved = points.displacement[:, :count].copy()
+    return replace(points, dates=points.dates[:count], displacement=moved)
+
+
+def cuts(points: Points) -> np.ndarray:
+    """Return counts of dates, from 60% of the record to all of it."""
+    return np.linspace(0.6 * len(points.dates), len(points.dates), CUTS).round().astype(int)
+
+
+def real(path: Path) -> pd.DataFrame:
+    """Count what is raised in a real product, cut at several dates."""
+    whole, rows = read_points(path), {}
+    for count in cuts(whole):
+        region = analyse_region(cut_at(whole, count))
+        levels = region.stations["level"]
+        rows[region.as_of.date()] = {
+            "level": region.level,
+            "speeding up": (region.areas["kind"] == "speed-up").sum(),
+            "jumped": (region.areas["kind"] == "jump").sum(),
+            "points raised, %": round(100 * (levels > "normal").mean(), 2),
+            "points above watch": (levels > "watch").sum(),
+        }
+    return pd.DataFrame(rows).T
+
+
+def plant(rng: Generator, points: Points, course: np.ndarray) -> list[tuple[np.ndarray, int]]:
+    """Add a course, either way, to slides that lie apart. Return their points and their signs."""
+    places, slides = kilometres(points), []
+    is_free = np.ones(len(points), bool)
+    while is_free.any() and len(slides) < SLIDES:
+        distance = np.linalg.norm(places - rng.choice(places[is_free]), axis=1)
+        rows, sign = np.argsort(distance)[:SLIDE_POINTS], rng.choice([-1, 1])
+        points.displacement[rows] += (sign * course).astype(np.float32)
+        is_free &= distance > APART_KM
+        slides.append((rows, sign))
+    return slides
+
+
+def planted(path: Path, shapes: list[str], seed: int) -> pd.DataFrame:
+    """Plant slides in a real product's own noise, and compare their speed with the truth."""
+    whole, rows = read_points(path), []
+    for shape, count in product(shapes, cuts(whole)):
+        points, (course, gained) = cut_at(whole, count), SHAPES[shape]
+        years = ((points.dates - points.dates[-1]) / pd.Timedelta(days=365.25)).to_numpy()
+        creep = np.polyfit(years, np.nan_to_num(points.displacement).T, 1)[0]
+        slides = plant(np.random.default_rng([seed, count]), points, course(years))
+        region = analyse_region(points)
+        numbers = region.stations.set_index("station")["area"][points.table["id"]]
+        table = region.areas[region.areas["kind"] == "speed-up"].set_index("area")
+        for members, sign in slides:
+            counts = numbers.iloc[members].value_counts().filter(table.index)
+            rows.append({"shape": shape, "found": counts.max() >= 3 if len(counts) else False})
+            if rows[-1]["found"]:
+                area, true = table.loc[counts.idxmax()], sign * gained + creep[members].mean()
+                miss = area["recent_velocity"] - true
+                rows[-1] |= {"miss": miss / true, "errors": miss / area["recent_velocity_error"]}
+    return (
+        pd.DataFrame(rows)
+        .reindex(columns=["shape", "found", "miss", "errors"])
+        .groupby("shape", sort=False)
+        .agg(
+            slides=("found", "size"),
+            found=("found", "sum"),
+            within_15_percent=("miss", lambda miss: (miss.abs() <= 0.15).sum()),
+            median_miss=("miss", "median"),
+            within_2_errors=("errors", lambda errors: (errors.abs() <= 2).sum()),
+        )
+    )
 
 
 def write_wide(points: Points, path: Path) -> None:
@@ -164,15 +254,20 @@ def speed(folder: Path, peer: str | None, rounds: int) -> pd.DataFrame:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=["areas", "smallest", "speed"])
+    parser.add_argument("part", choices=["areas", "smallest", "real", "planted", "speed"])
+    parser.add_argument("--product", type=Path, help="a real one, for real and planted")
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument("--points", type=int, help="in each simulated region")
     parser.add_argument("--peer", help="a Python that has statsforecast")
     parser.add_argument("--rounds", type=int, default=1, help="of the timings at 10,000 points")
     arguments = parser.parse_args()
     with TemporaryDirectory() as name:
         parts = {
-            "areas": lambda: areas(arguments.points or 100_000),
+            "areas": lambda: areas(arguments.points or 100_000, arguments.seed),
             "smallest": lambda: smallest(arguments.points or 20_000),
+            "real": lambda: real(arguments.product),
+            "planted": lambda: planted(arguments.product, arguments.shapes, arguments.seed),
             "speed": lambda: speed(Path(name), arguments.peer, arguments.rounds),
         }
         print(parts[arguments.part]().round(2).to_string())

@@ -41,17 +41,19 @@ peer.forecast(df=table, h={HORIZON}, level=[90])['AutoETS'].to_csv('forecast.csv
 
 
 def measure(command: list, folder: Path) -> dict[str, float]:
-    """Return a command's wall time, and the most memory that it and its workers held at once."""
+    """Return a command's wall and processor time, and the most memory that its processes held."""
     start, peak = time.perf_counter(), 0
+    used: dict[int, float] = {}
     process = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
+            used |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
         time.sleep(0.05)
     if process.returncode:
         sys.exit(f"{command} failed.")
-    return {"s": time.perf_counter() - start, "GB": peak / 1e9}
+    return {"s": time.perf_counter() - start, "CPU s": sum(used.values()), "GB": peak / 1e9}
 
 
 def insar_points() -> np.ndarray:

@@ -1,6 +1,8 @@
 """InSAR products, written here as their documentation describes them."""
 
 import gzip
+import json
+from itertools import product
 from zipfile import ZipFile
 
 import numpy as np
@@ -64,6 +66,7 @@ def test_containers(save, tmp_path):
     wide().to_parquet(tmp_path / "a.parquet")
     with ZipFile(tmp_path / "EGMS.zip", "w") as archive:
         archive.writestr("EGMS.xml", "<a/>")
+        archive.writestr("EGMS.tiff", "II*")
         archive.writestr("EGMS.csv", content)
     for path in tmp_path.iterdir():
         assert_allclose(read_points(path).displacement, MOVED, rtol=1e-6)
@@ -99,7 +102,7 @@ def test_ortho_tiles_are_placed_from_their_projection(save):
     # EPSG's worked example of the projection, and its origin.
     table = wide(
         pid=list("abcd"), easting=[3962799.45, 4321000] * 2, northing=[2999718.85, 3210000] * 2
-    )
+    ).assign(rmse=1.0, mean_velocity=0.0)
     place = read_points(save(table)).table[["longitude", "latitude"]]
     assert_allclose(place[:2], [[5, 50], [10, 52]], atol=1e-6)
 
@@ -236,3 +239,82 @@ def test_damaged_hdf5(hdf5, monkeypatch):
     for path, message in cases.items():
         with pytest.raises(ValueError, match=message):
             read_points(path)
+
+
+def test_pid_alone_makes_no_egms_table(save):
+    points = read_points(save(wide(PID=list("abcd"), easting=668_000, northing=5_105_000)))
+    assert (points.unit, "latitude" in points.table) == (None, False)
+
+
+def test_a_polygon_keeps_what_is_inside_it_and_outside_its_holes(save, tmp_path):
+    def square(west, south, side):
+        return (np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]) * side + [west, south]).tolist()
+
+    rings = [square(10.95, 45.95, 0.2), square(11.05, 46.05, 0.07)], [square(11.25, 46.25, 1)]
+    shape = {"type": "MultiPolygon", "coordinates": rings}
+    layer = {"type": "FeatureCollection", "features": [{"type": "Feature", "geometry": shape}]}
+    (tmp_path / "a.geojson").write_text(json.dumps(layer))
+    path = save(wide())
+    for polygon in (shape, tmp_path / "a.geojson"):
+        assert read_points(path, polygon=polygon).table["id"].tolist() == ["007", "b"]
+    faulty = {
+        "not in degrees": {"type": "Polygon", "coordinates": [square(668_000, 5_105_000, 100)]},
+        "no Polygon": {"type": "Point", "coordinates": [11, 46]},
+        "not GeoJSON": path,
+    }
+    for message, polygon in faulty.items():
+        with pytest.raises(ValueError, match=message):
+            read_points(path, polygon=polygon)
+
+
+@pytest.fixture
+def tiles(tmp_path):
+    def tiles(*tables):
+        for name, table in zip("abc", tables, strict=False):
+            table.to_csv(tmp_path / f"{name}.csv", index=False)
+        return [tmp_path / f"{name}.csv" for name in "abc"[: len(tables)]]
+
+    return tiles
+
+
+def test_tiles_are_joined_on_all_their_dates(tiles):
+    paths = tiles(wide()[:3], wide()[2:].drop(columns="20190112"), wide().assign(latitude=50))
+    points = read_points(paths, (10, 45, 12, 47))
+    assert points.table[["id", "tile"]].values.tolist()[2:] == [["NA", "a.csv"], ["b", "b.csv"]]
+    expected = MOVED.copy()
+    expected[3, 1] = np.nan
+    assert_allclose(points.displacement, expected, rtol=1e-6)
+    assert read_points(paths[::2]).table["id"].tolist()[2:4] == ["a.csv:NA", "c.csv:007"]
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        (wide("2020%m%d"), "different dates"),
+        (wide().assign(los_east=-0.6), "opposite sides"),
+        (wide().assign(**{"20190130": 9.0}), "different readings of the same points"),
+        (wide(code=list("wxyz")), "gives its unit"),
+    ],
+)
+def test_tiles_of_different_products_are_refused(tiles, other, message):
+    with pytest.raises(ValueError, match=message):
+        read_points(tiles(wide().assign(los_east=0.6), other))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "message"),
+    [
+        ("he5", "HDF-EOS5.*timeseries.h5"),
+        ("nc", "NetCDF.*xarray"),
+        ("shp", "shapefile.*ogr2ogr"),
+        ("GPKG", "GeoPackage.*ogr2ogr"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named_with_its_conversion(tmp_path, suffix, message):
+    (tmp_path / f"a.{suffix}").write_bytes(bytes(range(256)))
+    with ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr(f"a.{suffix}", "")
+        archive.writestr("a.dbf", "")
+    for read, path in product((read_points, read_monitoring), tmp_path.iterdir()):
+        with pytest.raises(ValueError, match=message):
+            read(path)

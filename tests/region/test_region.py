@@ -44,8 +44,11 @@ def in_order(region):
 
 def test_simulated_areas_are_found_and_nothing_else():
     points, truth = simulate_region(3000, 120, n_areas=3, acceleration=(60, 300))
-    stations = in_order(analyse_region(points))
-    pairs = pd.crosstab(stations["area"].fillna(0).to_numpy(), truth["area"])
+    region = analyse_region(points)
+    stations = in_order(region)
+    assert region.areas["kind"].value_counts().to_dict() == {"speed-up": 3, "jump": 3}
+    speeding_up = stations["area"].isin(region.areas.query("kind == 'speed-up'")["area"])
+    pairs = pd.crosstab(stations["area"].where(speeding_up, 0).to_numpy(), truth["area"])
     assert pairs.shape == (4, 4)
     assert pairs.max().sum() > 0.99 * len(points)
     is_steady = (truth["area"] == 0).to_numpy()
@@ -70,15 +73,24 @@ def test_an_area_is_found_either_way_and_across_the_date_line(sign, west):
     assert region.stations["area"][0] == 1
 
 
-@pytest.mark.parametrize("back", [1, 2, 4, 30])
-def test_a_jump_of_a_patch_raises_no_area(back):
+@pytest.mark.parametrize(("back", "size"), [(1, 100), (2, 28), (4, -40), (25, -55)])
+def test_a_patch_that_jumped_is_an_area_until_it_is_acknowledged(back, size):
     points = scene(back)
-    points.displacement[PATCH, -back:] += 28
+    points.displacement[PATCH, -back:] += size
     region = analyse_region(points)
-    assert region.areas.empty
-    assert region.level <= "watch"
-    jumped = in_order(region)["health"][PATCH] == "jump"
-    assert jumped.mean() > 0.8 if back <= 2 else not jumped.any()
+    (area,) = region.areas.itertuples()
+    assert (area.kind, area.level, area.onset) == ("jump", "watch", DATES[-back])
+    assert area.jump == pytest.approx(size, abs=4)
+    assert ("unwrapping" in area.reason) == (size in (28, -55))
+    assert np.array_equal(in_order(region)["area"].notna(), PATCH)
+    for signed, count in ((DATES[-back - 1], 1), (DATES[-1], 0)):
+        assert len(analyse_region(points, alert_rules={"acknowledged": signed}).areas) == count
+
+
+def test_a_jump_of_over_a_year_ago_is_no_area():
+    points = scene()
+    points.displacement[PATCH, -35:] += 100
+    assert analyse_region(points).level == "normal"
 
 
 @pytest.mark.parametrize("back", [1, 2, 5])
@@ -117,6 +129,7 @@ def test_an_area_that_has_lost_its_newest_readings_stays_raised():
     stations = in_order(analyse_region(points))
     assert (stations["level"][PATCH] >= "watch").all()
     assert (stations["health"][PATCH] == "late").all()
+    assert stations["recent_velocity"][PATCH].isna().all()
     assert stations["level"][:2].tolist() == ["no_data", "no_data"]
 
 
@@ -186,6 +199,7 @@ def test_too_few_dates_are_refused_and_a_failed_forecast_costs_no_level():
 
 def test_forecasts_follow_each_point_and_any_workers_give_the_same(monkeypatch):
     monkeypatch.setattr(_analysis, "BLOCK_READINGS", 6000)
+    monkeypatch.setattr(_analysis, "LEAST_SHARED_BLOCKS", 1)
     monkeypatch.setattr(_analysis, "BACKTEST_POINTS", 4)
     monkeypatch.setattr(_analysis, "FITTED_POINTS", 10)
     points = scene()[:150]
@@ -264,3 +278,68 @@ def test_a_scene_cut_tightly_around_a_slide_does_not_hide_it(sizes):
     stations = in_order(analyse_region(points))
     assert (stations["level"][share > 0.5] >= "watch").mean() > 0.95
     assert stations["area"][share > 0.5].count() > 0.9 * np.sum(share > 0.5)
+
+
+@pytest.mark.parametrize("is_bare", [True, False])
+def test_slides_with_still_or_bare_ground_between_them_stay_apart(is_bare):
+    points = scene()
+    western, eastern = (np.hypot(ROW - 10, COLUMN - column) < 2.5 for column in (5, 14))
+    points.displacement[western] += 3 * SPEED_UP
+    points.displacement[eastern] += 2 * SPEED_UP
+    areas = analyse_region(points[western | eastern | (ROW < 2) | (not is_bare)]).areas
+    assert areas["points"].tolist() == pytest.approx([western.sum(), eastern.sum()], abs=1)
+    assert_allclose(areas["recent_velocity"], [192, 128], rtol=0.15)
+
+
+def test_an_areas_points_carry_its_speed_each_by_its_share():
+    points = scene()
+    points.displacement[PATCH] += np.outer(np.where(ROW[PATCH] < 6, 4, 2), SPEED_UP)
+    region = analyse_region(points)
+    speeds = in_order(region)["recent_velocity"]
+    assert_allclose(speeds[PATCH].mean(), region.areas["recent_velocity"], rtol=0.02)
+    assert_allclose(speeds[PATCH].groupby(ROW[PATCH] < 6).mean(), [128, 256], rtol=0.15)
+
+
+def test_ground_that_has_slowed_is_not_said_to_have_sped_up():
+    points = scene()
+    points.displacement[PATCH] += np.interp(YEARS, [-1.3, -0.5, 0], [0, 160, 190])
+    region = analyse_region(points)
+    assert "then slowed to" in region.areas["reason"][0]
+    assert not region.stations["reason"].str.contains("sped up", case=False).any()
+
+
+def test_a_slight_change_of_the_whole_scene_is_a_note_and_hides_no_slide():
+    points = scene()
+    points.displacement[:] = 0.3 * points.displacement + 6 * np.maximum(YEARS + 1.5, 0)
+    points.displacement[PATCH] += SPEED_UP
+    region = analyse_region(points)
+    assert np.sum((in_order(region)["level"] > "normal") != PATCH) <= 2
+    assert any("reference point" in note for note in region.notes)
+
+
+def test_a_lone_point_needs_several_dates_past_a_limit():
+    points = scene()
+    points.displacement[77, -1:] += 60
+    points.displacement[177, -2:] += [30, 60]
+    points.displacement[277, -4:] += [30, 60, 90, 120]
+    levels = in_order(analyse_region(points, alert_rules={"limits": {"alarm": 1.5}}))["level"]
+    assert levels[["p77", "p177", "p277"]].tolist() == ["watch", "watch", "alarm"]
+
+
+def test_a_failure_after_yearly_surges_is_an_area_at_warning():
+    points = scene()
+    surges = 27 * (np.floor(YEARS + 0.6) + np.minimum((YEARS + 0.6) % 1 * 6, 1))
+    failing = np.maximum(YEARS, -0.4)
+    points.displacement[PATCH] += surges - 25 * np.log(0.03 - failing)
+    assert analyse_region(points).areas["level"].max() >= "warning"
+
+
+def test_sparing_the_calm_points_their_guards_changes_no_level(monkeypatch):
+    points, _ = simulate_region(600, 120)
+    points.displacement[5, -9:] = points.displacement[5, -10]
+    spared = in_order(analyse_region(points))
+    monkeypatch.setattr(_analysis, "may_be_raised", lambda moved, *_: np.ones(len(moved), bool))
+    judged = in_order(analyse_region(points))
+    assert spared["own_level"].count() < len(points) / 3
+    columns = ["level", "health", "area", "recent_velocity"]
+    assert_frame_equal(spared[columns], judged[columns])

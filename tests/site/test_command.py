@@ -191,7 +191,7 @@ def test_a_wide_point_product_needs_no_options(run):
         "egms.csv", index=False
     )
     status, printed = run(
-        "forecast", "egms.csv", "--horizon", 3, "--out", "o", "--fail-on", "watch"
+        "forecast", "egms.csv", "--unit", "mm", "--horizon", 3, "--out", "o", "--fail-on", "watch"
     )
     assert (status, "Moving areas: 1." in printed, "error:" in printed) == (3, True, False), printed
     names = {"forecast.csv", "report.html", "stations.csv", "stations.geojson", "status.json"}

@@ -21,7 +21,33 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1251", "cp1252"]
 _ENCODINGS += ["gb18030", "cp932", "euc_jis_2004"]
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # What products and operating systems pack beside a table.
-_SIDECARS = (".xml", ".pdf", ".md", ".prj", ".json", "readme.txt", ".ds_store", "/")
+_SIDECARS: tuple[str, ...] = (
+    ".xml",
+    ".pdf",
+    ".md",
+    ".prj",
+    ".json",
+    "readme.txt",
+    ".ds_store",
+    "/",
+)
+_SIDECARS += (".tif", ".tiff", ".tfw", ".ovr")
+_TO_CSV = "ogr2ogr -f CSV -t_srs EPSG:4326 -lco GEOMETRY=AS_XY points.csv FILE"
+_LAYER_ADVICE = f"Convert it with `{_TO_CSV}`, and name the columns X and Y longitude and latitude."
+# Each format that is not read: its name, and the way to one that is.
+_NOT_READ = {
+    ".he5": ("HDF-EOS5", "Give the timeseries.h5 that MintPy made it from."),
+    ".nc": (
+        "NetCDF",
+        "Write it as CSV or Parquet with xarray's to_dataframe(); for InSAR, with a row for each "
+        "point and a column for each date, named like 20190106.",
+    ),
+    ".shp": ("a shapefile", _LAYER_ADVICE),
+    ".gpkg": ("a GeoPackage", _LAYER_ADVICE),
+    **dict.fromkeys(
+        (".tif", ".tiff"), ("a GeoTIFF", "Give the table of time series that came with it.")
+    ),
+}
 
 
 @contextmanager
@@ -43,14 +69,22 @@ def refuse_large(size: int) -> None:
         raise ValueError("it is too large; the limit is 1 GiB, uncompressed. Split it.")
 
 
+def _refuse_other_format(name: str, verb: str) -> None:
+    if found := _NOT_READ.get(Path(name).suffix.lower()):
+        raise ValueError(f"it {verb} {found[0]}, which slopecast does not read. {found[1]}")
+
+
 def open_bytes(path: Path) -> tuple[Any, int]:
     """Return a stream of the file's uncompressed bytes, and the least that their number can be."""
     suffix = path.suffix.lower()
     if suffix != ".zip":
+        _refuse_other_format(path.name, "is")
         return _OPENERS.get(suffix, open)(path, "rb"), path.stat().st_size
     with ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
         tables = [name for name in names if not name.lower().endswith(_SIDECARS)]
+        for name in tables or names:
+            _refuse_other_format(name, "holds")
         if len(tables) != 1:
             raise ValueError(f"it must hold one table, but holds {names[:5]}. Unpack it.")
         return archive.open(tables[0]), archive.getinfo(tables[0]).file_size

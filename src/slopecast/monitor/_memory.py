@@ -14,7 +14,7 @@ from slopecast.records import Clock
 LEVEL_TYPE = pd.CategoricalDtype(pd.Index(LEVELS, dtype=object), ordered=True)
 TIMES = ["since", "newest_reading", "last_shown"]
 PLACE = ["longitude", "latitude"]
-REMEMBERED = ["level", "health", *TIMES, "checksum", *PLACE]
+REMEMBERED = ["level", "health", *TIMES, "checksum", *PLACE, "area"]
 CHANGE_COLUMNS = ["station", "level_before", "health_before", "level", "health"]
 RETIRED = "retired"
 
@@ -64,7 +64,8 @@ class Memory(Mapping[str, Mapping[str, Any]]):
     table : DataFrame
         Its `level` and `health`, and `since` when; the `newest_reading` that was ever seen; for a
         raised level, the time of the reading at which it was `last_shown`, a `checksum` of the
-        readings up to then, and its position. Times are ISO 8601 text, or numbers.
+        readings up to then, and its position; for a satellite's point, the number of the `area`
+        that it was last in. Times are ISO 8601 text, or numbers.
     """
 
     table: pd.DataFrame
@@ -85,7 +86,7 @@ class Memory(Mapping[str, Mapping[str, Any]]):
             raise ValueError(f"A station's level must be one of {LEVELS}.")
         table["level"] = pd.Categorical(levels, dtype=LEVEL_TYPE)
         table["health"] = given["health"].astype(str).array
-        for key in ("checksum", *PLACE):
+        for key in ("checksum", *PLACE, "area"):
             table[key] = given[key].to_numpy(float, na_value=np.nan)
         return cls(table.loc[~names.duplicated(), REMEMBERED])
 

@@ -7,6 +7,12 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats
+from slopecast.monitor._areas import (
+    earlier_areas,
+    held_numbers,
+    remembered_numbers,
+    with_held_areas,
+)
 from slopecast.monitor._hold import Files, hold, remember
 from slopecast.monitor._memory import PLACE, Memory
 from slopecast.monitor._rules import Rules, for_stations
@@ -53,7 +59,7 @@ def _with_held(stations: pd.DataFrame, held: pd.DataFrame) -> pd.DataFrame:
     blank = [name for name in FORECAST_COLUMNS.values() if name not in (*table, "forecast_unit")]
     for name in reversed(blank):
         table.insert(table.columns.get_loc("newest_reading") + 1, name, np.nan)
-    return by_urgency(table.assign(last_shown=held["last_shown"]))
+    return table.assign(last_shown=held["last_shown"])
 
 
 def _notes(held: pd.DataFrame) -> list[str]:
@@ -77,12 +83,18 @@ def assess_points(
     """Analyse a region with the options of `analyse_region`, and hold what earlier runs raised."""
     absent = set(memory.without(points.table["id"]))
     present_rules = for_stations(rules, lambda name: name not in absent)
-    region = analyse_region(points, alert_rules=present_rules, **options)
+    previous = earlier_areas(memory)
+    region = analyse_region(points, alert_rules=present_rules, previous=previous, **options)
     held = _hold_points(region, rules, memory)
+    stations = _with_held(region.stations, held)
+    stations["area"] = held_numbers(stations, held["is_held"], memory)
+    area_table = with_held_areas(region.areas, stations, memory)
+    held["area"] = remembered_numbers(stations, memory)
     region = replace(
         region,
         level=site_level(held["level"], of_points=True),
-        stations=_with_held(region.stations, held),
+        stations=by_urgency(stations, area_table),
+        areas=area_table,
         notes=[*_notes(held), *region.notes],
     )
     areas = [f"Area {row.area}: {row.level}. {row.reason}" for row in region.areas.itertuples()]

@@ -8,14 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import run_all
+from slopecast._utils import Flags, run_all
 from slopecast.alerts import Level
 from slopecast.io import Points
 from slopecast.records import Clock
 from slopecast.region import _tables as tables
-from slopecast.region._areas import Area, find_areas
+from slopecast.region._areas import Area, Survey, find_areas
 from slopecast.region._averages import Averager
-from slopecast.region._evidence import Evidence, speeding_up_alone
+from slopecast.region._evidence import (
+    follows_the_reference,
+    gather_facts,
+    may_be_raised,
+    speeding_up_alone,
+)
 from slopecast.region._forecasts import (
     BACKTEST_POINTS,
     FITTED_POINTS,
@@ -23,16 +28,19 @@ from slopecast.region._forecasts import (
     sample_by_speed,
     without_noisy_dates,
 )
+from slopecast.region._identity import numbers, with_states
 from slopecast.region._neighbours import LEAST_POINTS, Neighbours, positions
 from slopecast.region._notes import counted, notes
-from slopecast.region._own_levels import AlertOptions, own_levels
-from slopecast.region._scan import find_patches
+from slopecast.region._own_levels import AlertOptions, own_levels, with_unasked
+from slopecast.region._scan import Patch, find_patches
 from slopecast.region._series_fit import LEAST_READINGS
 from slopecast.region._site_level import site_level
-from slopecast.region._trends import Scene, Trends, fit_trends
+from slopecast.region._trends import Scene, fit_trends
 
 # A block's size depends on the product alone, so no result depends on the workers.
 BLOCK_READINGS = 250_000
+# A worker takes about as long to start as this many blocks take, and holds half a gigabyte.
+LEAST_SHARED_BLOCKS = 16
 # A smaller step stays in a point's series. It may be the start of a speed-up that only the
 # neighbours together can show, and an unwrapping jump is larger.
 LEAST_POINT_STEP = 2.5
@@ -53,7 +61,8 @@ class Region:
     areas : DataFrame
         A row for each moving area, in order of rank.
     area_series : DataFrame
-        Each area's mean movement by date, less seasons, jumps and the atmosphere around it.
+        Each area's mean movement by date, less seasons, the atmosphere around it, and any jumps
+        but that for which it is raised.
     forecast : DataFrame or None
         As from `SlopeForecaster.predict`.
     backtest : DataFrame or None
@@ -112,60 +121,43 @@ def _attempt(call: Callable[[], Any]) -> Any:
         return str(error) if isinstance(error, ValueError) else repr(error)
 
 
-def _judge_block(
-    points: Points, calmed: Points, rules: AlertOptions, forecasting: Forecasting | None
-) -> tuple[pd.DataFrame, pd.DataFrame | str | None]:
-    own = own_levels(points, rules)
-    return own, _attempt(partial(forecasting.predict, calmed)) if forecasting else None
-
-
 def _in_blocks(
+    call: Callable[[Points], Any],
     points: Points,
-    calmed: Points,
-    rules: AlertOptions,
-    forecasting: Forecasting | None,
+    stage: str,
     n_jobs: int | None,
     progress: Callable[[str], object],
-) -> tuple[pd.DataFrame, list[Any]]:
-    """Return every point's own level, and each block's forecast or error."""
+) -> list[Any]:
+    """Return the call's result for each block of the points."""
     size = max(BLOCK_READINGS // len(points.dates), 1)
     starts = range(0, len(points), size)
-    blocks = (slice(start, start + size) for start in starts)
-    calls = (partial(_judge_block, points[b], calmed[b], rules, forecasting) for b in blocks)
-    results = run_all(calls, n_jobs if len(starts) > 1 else 1, return_as="generator")
-    own, forecasts = [], []
-    stage = "Assessing and forecasting" if forecasting else "Assessing"
+    calls = (partial(call, points[start : start + size]) for start in starts)
+    n_jobs = n_jobs if len(starts) >= LEAST_SHARED_BLOCKS else 1
+    results, found = run_all(calls, n_jobs, return_as="generator"), []
     for start in starts:
         progress(f"{stage} points {start + 1:,} to {min(start + size, len(points)):,}")
-        levels, forecast = next(results)
-        own.append(levels)
-        forecasts.append(forecast)
-    return pd.concat(own, ignore_index=True), forecasts
+        found.append(next(results))
+    return found
 
 
-def _judge_together(
+def _forecast_block(forecasting: Forecasting, points: Points) -> pd.DataFrame | str:
+    return _attempt(partial(forecasting.predict, points))
+
+
+def _ask_guards(
     points: Points,
-    own: pd.DataFrame,
-    trends: Trends,
-    scene: Scene,
+    is_asked: Flags,
     rules: AlertOptions,
     n_jobs: int | None,
-) -> tuple[Evidence, list[Area]]:
-    """Return what each point shows by itself, and the areas that they form."""
-    places = positions(points.table)
-    rows = np.flatnonzero(np.isfinite(places).all(axis=1) & np.isfinite(trends.velocity))
-    neighbours = Neighbours(places, rows)
-    # Without neighbours, or in a record too short for a fair second test, a doubt stays.
-    cannot_be_cleared = np.ones(len(points), bool)
-    if not scene.is_short:
-        cannot_be_cleared[rows] = neighbours.is_isolated()
-    is_speeding_up = speeding_up_alone(points.displacement, trends, scene) & rules.uses_history
-    evidence = Evidence.of(own, trends, is_speeding_up, cannot_be_cleared)
-    if len(rows) < LEAST_POINTS:
-        return evidence, []
-    averager = Averager(points.displacement, trends, scene)
-    patches = find_patches(averager, neighbours, scene, n_jobs) if rules.uses_history else []
-    return evidence, find_areas(points, patches, evidence, averager, neighbours, scene, rules)
+    progress: Callable[[str], object],
+) -> pd.DataFrame:
+    """Return each point's own level. Only those are judged whose answer could matter."""
+    is_asked = is_asked | rules.has_limits(points.table["id"]) | rules.is_stale(points.dates)
+    # The guards are also what checks the user's options.
+    is_asked[0] = True
+    asked = points if is_asked.all() else points[is_asked]
+    blocks = _in_blocks(partial(own_levels, rules=rules), asked, "Assessing", n_jobs, progress)
+    return with_unasked(pd.concat(blocks), is_asked)
 
 
 def _add_forecasts(region: Region, blocks: list[Any]) -> None:
@@ -193,9 +185,9 @@ def analyse_region(
 ) -> Region:
     """Find what is speeding up among many points, and forecast each of them.
 
-    Among thousands of points chance alone raises many. So a point keeps a raised level only if its
-    neighbours agree, or if its own record leaves no doubt. Those that agree form ranked areas.
-    The manual's page on regions has every rule.
+    Among thousands of points chance alone raises many. So a point has a level above `watch`
+    only if its neighbours agree, or if it keeps passing a limit. Those that agree form ranked
+    areas. The manual's page on regions has every rule.
 
     Parameters
     ----------
@@ -215,7 +207,8 @@ def analyse_region(
         A dated table of rain or other triggers for the whole scene, at any step. Only the
         forecast reads it.
     previous : dict, optional
-        The last run's `level`, `health` and `since`, in a dict for each point's id.
+        The last run's `level`, `health`, `since` and `area`, in a dict for each point's id. An
+        area then keeps its number, and has a `state`.
     n_jobs : int, optional
         Workers for the blocks of points, through joblib. The result does not depend on it.
     progress : callable, optional
@@ -237,8 +230,8 @@ def analyse_region(
     >>> from slopecast.datasets import simulate_region
     >>> points, truth = simulate_region(600, 120)
     >>> region = analyse_region(points)
-    >>> len(region.areas), bool(region.level >= "watch")
-    (1, True)
+    >>> region.areas["kind"].tolist(), bool(region.level >= "watch")
+    (['speed-up', 'jump'], True)
     """
     alert_rules = alert_rules or {}
     points, as_of = _up_to(points, alert_rules.get("as_of"))
@@ -260,26 +253,51 @@ def analyse_region(
         if error := _attempt(partial(forecasting.fit, sample)):
             problems.append(f"There is no forecast. {error}")
             forecasting = None
-    own, forecasts = _in_blocks(points, calmed, rules, forecasting, n_jobs, progress)
+    forecasts = []
+    if forecasting:
+        predict = partial(_forecast_block, forecasting)
+        forecasts = _in_blocks(predict, calmed, "Forecasting", n_jobs, progress)
     del calmed
 
+    places, moved = positions(points.table), points.displacement
+    rows = np.flatnonzero(np.isfinite(places).all(axis=1) & np.isfinite(trends.velocity))
+    neighbours = Neighbours(places, rows)
+    has_no_neighbours = np.ones(len(points), bool)
+    has_no_neighbours[rows] = neighbours.is_isolated()
+    is_asked = may_be_raised(moved, trends, scene) | has_no_neighbours
+    own = _ask_guards(points, is_asked, rules, n_jobs, progress)
+    speeds_up = speeding_up_alone(moved, trends, scene) & ~follows_the_reference(trends, scene)
+    speeds_up &= rules.uses_history
+    facts = gather_facts(moved, own, trends, scene, speeds_up, has_no_neighbours)
+
     progress("Finding moving areas")
-    evidence, areas = _judge_together(points, own, trends, scene, rules, n_jobs)
-    area_table = tables.area_table(areas, points)
-    members = [area.points for area in areas]
-    stations = tables.station_table(points, own, trends, evidence, area_table, members)
-    series = {rank: area.series for rank, area in enumerate(areas, 1)}
+    found: list[Area] = []
+    is_drifting = np.zeros(len(points), bool)
+    if len(rows) >= LEAST_POINTS:
+        averager = Averager(moved, trends, scene)
+        patches: list[Patch] = []
+        if rules.uses_history:
+            patches, is_drifting = find_patches(averager, neighbours, scene, n_jobs)
+        found = find_areas(
+            patches, Survey(points, scene, trends, facts, averager, neighbours, rules)
+        )
+    before = tables.previous_table(previous or {})
+    members = [points.table["id"].iloc[area.points] for area in found]
+    areas = dict(zip(numbers(members, before).tolist(), found, strict=True))
+    area_table = tables.area_table(areas, points, facts)
+    stations = tables.station_table(points, own, trends, scene, facts, areas, area_table)
+    series = {number: area.series for number, area in areas.items()}
     region = Region(
         level=site_level(stations["level"], of_points=True),
         as_of=as_of,
-        stations=tables.with_previous(stations, previous or {}, as_of),
-        areas=area_table,
+        stations=tables.with_previous(stations, before, as_of),
+        areas=with_states(area_table, None if previous is None else before),
         area_series=pd.DataFrame(series, points.dates, dtype=float),
         forecast=None,
         backtest=None,
         interval_level=level,
         points=points,
-        notes=[*points.changes, *notes(points, scene, trends, evidence, areas)],
+        notes=[*points.changes, *notes(points, scene, trends, is_drifting, facts, areas)],
         problems=problems,
     )
     if forecasting:
@@ -291,5 +309,5 @@ def analyse_region(
             region.notes.append(f"There is no backtest. {backtest}")
         else:
             region.backtest = backtest
-    region.stations = tables.by_urgency(tables.with_attributes(region.stations, points))
+    region.stations = tables.by_urgency(tables.with_attributes(region.stations, points), area_table)
     return region

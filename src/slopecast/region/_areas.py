@@ -5,22 +5,28 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Floats, Integers
+from slopecast._utils import Flags, Floats, Integers, ratio
 from slopecast.io import Points
 from slopecast.region._averages import Averager
-from slopecast.region._evidence import Evidence, speeding_up_alone
-from slopecast.region._neighbours import ADJACENT, LEAST_POINTS, RING, Neighbours, connect
+from slopecast.region._decision import Facts, decide
+from slopecast.region._evidence import directions, is_steadily_raised, speeding_up_alone
+from slopecast.region._jumps import Jump, find_jumps
+from slopecast.region._neighbours import LEAST_POINTS, RING, Neighbours
 from slopecast.region._own_levels import WARNING, WATCH, AlertOptions
 from slopecast.region._scan import Patch
+from slopecast.region._series_fit import LEAST_READINGS, Parts
+from slopecast.region._speed import present_speed
 from slopecast.region._trends import (
     CONFIRMING_SIGNIFICANCE,
     NOISY_DATE,
     SIGNIFICANCE,
+    YEAR,
     Scene,
+    Trends,
     fit_trends,
 )
 
-_NO_AREA = -1
+SPEED_UP, LIMIT, JUMP = "speed-up", "limit", "jump"
 
 
 @dataclass(frozen=True)
@@ -29,118 +35,168 @@ class Area:
 
     points: Integers
     level: int
-    is_speeding_up: bool
+    kind: str
     significance: float
     onset: float
+    velocity_before: float
     recent_velocity: float
-    change: float
+    recent_error: float
     change_error: float
+    # The fastest that it has been since the onset.
+    peak_velocity: float
+    # The velocity now of each of its points.
+    velocities: Floats
     # Its mean movement, less seasons, faults and the atmosphere over the ground around it.
     series: Floats
+    jump: Jump | None
 
 
-def _labels(patches: list[Patch], evidence: Evidence, neighbours: Neighbours) -> Integers:
-    """Label the points that share a patch, or that touch and move the same way."""
-    direction = np.where(evidence.is_moving, evidence.direction, 0)
-    for patch in reversed(patches):
-        direction[patch.points] = patch.direction
-    first = [patch.points for patch in patches]
-    second = [np.full(len(patch.points), patch.points[0]) for patch in patches]
+@dataclass(frozen=True)
+class Survey:
+    """All that was measured of a product, from which its areas are made."""
 
-    moving = neighbours.rows[direction[neighbours.rows] != 0]
-    _, near = neighbours.nearest(moving, ADJACENT + 1)
-    is_alike = direction[near] == direction[moving, None]
-    first.append(np.repeat(moving, is_alike.sum(axis=1)))
-    second.append(near[is_alike])
-    labels = connect(len(direction), np.concatenate(first), np.concatenate(second))
-    return np.where(np.bincount(labels)[labels] >= LEAST_POINTS, labels, _NO_AREA)
+    points: Points
+    scene: Scene
+    trends: Trends
+    facts: Facts
+    averager: Averager
+    neighbours: Neighbours
+    rules: AlertOptions
 
 
-def _agreed_level(evidence: Evidence, points: Integers) -> int:
-    """Return the highest level that enough of the points reach by themselves."""
-    levels = np.where(evidence.is_moving[points], evidence.level[points], WATCH)
-    return int(np.sort(levels)[-LEAST_POINTS])
-
-
-def _series_levels(series: Floats, points: Points, scene: Scene, rules: AlertOptions) -> Integers:
+def _series_levels(series: Floats, survey: Survey) -> Integers:
     """Judge each area's mean series as a station, without the scene's noisy acquisitions."""
-    quiet = np.where(scene.date_noise < NOISY_DATE, series, np.nan).astype(np.float32)
+    points = survey.points
+    quiet = np.where(survey.scene.date_noise < NOISY_DATE, series, np.nan).astype(np.float32)
     names = pd.DataFrame({"id": np.arange(len(series)).astype(str)})
-    newest = rules.for_areas().newest(Points(points.dates, quiet, points.unit, names))
+    newest = survey.rules.for_areas().newest(Points(points.dates, quiet, points.unit, names))
     # A mean of many points makes any speed-up stand out from the noise, so it gives no alarm.
     return np.minimum(newest["level"].cat.codes.to_numpy(), WARNING)
 
 
-def _mean_series(
-    members: list[Integers],
-    labels: Integers,
-    averager: Averager,
-    neighbours: Neighbours,
-    scene: Scene,
-) -> Floats:
-    """Return each area's movement, less the atmosphere around it unless that hides its change."""
-    alone = np.vstack([averager.movement(rows[None, :]) for rows in members])
-    contrast = alone.copy()
+def _atmosphere(members: list[Integers], is_moving: Flags, survey: Survey) -> Floats:
+    """Return what the still ground around each area shows."""
+    around = np.zeros((len(members), len(survey.scene.time)), np.float32)
     for k, rows in enumerate(members):
-        near = neighbours.around(rows, len(rows) * (1 + RING))
-        still = near[labels[near] == _NO_AREA]
-        if len(still) >= LEAST_POINTS:
-            contrast[k] -= np.nan_to_num(averager.anomaly(still[None, :])[0])
-    is_hidden = fit_trends(contrast, scene).significance < np.minimum(
-        fit_trends(alone, scene).significance, SIGNIFICANCE
-    )
-    return np.where(is_hidden[:, None], alone, contrast)
+        near = survey.neighbours.around(rows, len(rows) * (1 + RING))
+        if len(still := near[~is_moving[near]]) >= LEAST_POINTS:
+            around[k] = np.nan_to_num(survey.averager.anomaly(still[None, :])[0])
+    return around
 
 
-def _is_steadily_raised(evidence: Evidence, points: Integers) -> Flags:
-    is_raised = evidence.is_moving & (evidence.is_fast | evidence.is_over_limit)
-    return is_raised[points]
+def _velocities(rows: Integers, course: Floats, mean: float, survey: Survey) -> Floats:
+    """Share out an area's velocity among its points, by how much of its course each one shows."""
+    own_lines = survey.trends.velocity[rows]
+    anomalies, course = survey.averager.anomalies[rows], np.nan_to_num(course)
+    shares = ratio(np.nan_to_num(anomalies) @ course, np.isfinite(anomalies) @ course**2)
+    shares = np.maximum(shares, 0)
+    shares = shares / shares.mean() if shares.any() else np.ones(len(rows))
+    return own_lines + shares * (mean - own_lines.mean())
 
 
-def find_areas(
-    points: Points,
-    patches: list[Patch],
-    evidence: Evidence,
-    averager: Averager,
-    neighbours: Neighbours,
-    scene: Scene,
-    rules: AlertOptions,
+def _measure(
+    members: list[Integers], kinds: list[Jump | list[Patch]], is_moving: Flags, survey: Survey
 ) -> list[Area]:
-    """Return the moving areas, by level and then by speed."""
-    labels = _labels(patches, evidence, neighbours)
-    members = pd.Series(labels).groupby(labels).indices
-    members.pop(_NO_AREA, None)
-    if not members:
-        return []
-    own_patches: dict[int, list[Patch]] = {label: [] for label in members}
-    for patch in patches:
-        own_patches[labels[patch.points[0]]].append(patch)
-
-    scene = scene.for_contrasts()
-    series = _mean_series(list(members.values()), labels, averager, neighbours, scene)
+    """Return those of the groups that are borne out. Each has its jump, or else its patches."""
+    averager, facts, scene = survey.averager, survey.facts, survey.scene.for_contrasts()
+    alone = np.vstack([averager.movement(rows[None, :]) for rows in members])
+    around = _atmosphere(members, is_moving, survey)
+    # Ground around it that moves too would hide its change.
+    needed = np.minimum(fit_trends(alone, scene).significance, SIGNIFICANCE)
+    is_jump = np.array([isinstance(kind, Jump) for kind in kinds])
+    around[(fit_trends(alone - around, scene).significance < needed) & ~is_jump] = 0
+    series = alone - around
     trends = fit_trends(series, scene)
-    is_speeding_up = speeding_up_alone(series, trends, scene) & rules.uses_history
-    is_changing = trends.significance >= CONFIRMING_SIGNIFICANCE
-    levels = _series_levels(series, points, scene, rules)
+    speeds_up = speeding_up_alone(series, trends, scene) & survey.rules.uses_history
+    # The steps that were taken out of single points may be part of a speed-up that all share.
+    uncorrected = np.vstack([averager.with_faults(rows) for rows in members]) - around
+    parts = fit_trends(uncorrected, scene).parts
+    # Smooth seasons fit a slope's yearly surges badly, so the guards also see its readings as is.
+    as_read = np.vstack([averager.as_read(rows) for rows in members]) - around
+    series_levels = _series_levels(np.vstack([series, as_read]), survey).reshape(2, -1).max(axis=0)
+    levels, is_steady = decide(facts, is_in_area=True), is_steadily_raised(facts)
 
     areas = []
-    for k, (label, rows) in enumerate(members.items()):
-        evidences = [patch.significance for patch in own_patches[label]]
+    for k, (rows, found) in enumerate(zip(members, kinds, strict=True)):
+        jump, shown_by = (found, [found]) if isinstance(found, Jump) else (None, found)
         # The area as a whole, or some point by itself, must bear out what its patches show.
-        is_borne_out = is_changing[k] or evidence.is_speeding_up[rows].any()
-        speeds_up = bool(is_speeding_up[k] or (evidences and is_borne_out))
-        if not speeds_up and _is_steadily_raised(evidence, rows).sum() < LEAST_POINTS:
+        is_changing = trends.significance[k] >= CONFIRMING_SIGNIFICANCE
+        is_borne_out = speeds_up[k] or (shown_by and (is_changing or facts.speeds_up[rows].any()))
+        is_wide = survey.neighbours.is_wide(rows[None, :])[0]
+        is_borne_out = is_borne_out and not (is_wide and trends.is_slight()[k])
+        kind = JUMP if jump else SPEED_UP if is_borne_out else LIMIT
+        if kind == LIMIT and is_steady[rows].sum() < LEAST_POINTS:
             continue
-        area = Area(
-            points=rows,
-            level=max(WATCH, _agreed_level(evidence, rows), levels[k] if speeds_up else WATCH),
-            is_speeding_up=speeds_up,
-            significance=max([trends.significance[k], *evidences]),
-            onset=trends.onset[k] if speeds_up else np.nan,
-            recent_velocity=trends.recent_velocity[k],
-            change=trends.change[k],
-            change_error=trends.change_error[k],
-            series=series[k] - series[k][np.isfinite(series[k])][0],
+        if np.isfinite(uncorrected[k]).sum() < LEAST_READINGS:
+            continue
+        speed = present_speed(uncorrected[k], Parts(*(part[k] for part in parts)), scene)
+        agreed = np.sort(levels[rows])[-LEAST_POINTS]
+        shown = uncorrected[k] if jump else series[k]
+        areas.append(
+            Area(
+                points=rows,
+                level=max(WATCH, agreed, series_levels[k] if kind == SPEED_UP else WATCH),
+                kind=kind,
+                significance=np.nanmax(
+                    [0, trends.significance[k], *(p.significance for p in shown_by)]
+                ),
+                onset=jump.time if jump else trends.onset[k] if kind == SPEED_UP else np.nan,
+                velocity_before=trends.recent_velocity[k] - trends.change[k],
+                recent_velocity=speed.velocity,
+                recent_error=speed.error,
+                change_error=np.hypot(trends.change_error[k], speed.error),
+                peak_velocity=trends.peak_velocity(k, scene),
+                velocities=_velocities(rows, speed.course, speed.velocity, survey),
+                series=shown - shown[np.isfinite(shown)][0],
+                jump=jump,
+            )
         )
-        areas.append(area)
-    return sorted(areas, key=lambda area: (-area.level, -abs(area.recent_velocity)))
+    return areas
+
+
+def _moving_areas(patches: list[Patch], survey: Survey) -> list[Area]:
+    """Return the areas of points that lie together and move the same way."""
+    direction, neighbours = directions(survey.facts, survey.trends), survey.neighbours
+    clearest = np.full(len(direction), -1)
+    for k, patch in reversed(list(enumerate(patches))):
+        direction[patch.points], clearest[patch.points] = patch.direction, k
+    members = [
+        rows
+        for sign in (-1, 1)
+        for rows in neighbours.clusters(neighbours.rows[direction[neighbours.rows] == sign])
+    ]
+    kinds: list[Jump | list[Patch]] = [
+        [patches[k] for k in np.unique(clearest[rows]) if k >= 0] for rows in members
+    ]
+    return _measure(members, kinds, direction != 0, survey) if members else []
+
+
+def _jumped_areas(others: list[Area], survey: Survey) -> list[Area]:
+    """Return the patches that jumped, unless someone in charge has answered that since."""
+    points = survey.points
+    is_moving = np.zeros(len(points), bool)
+    for area in others:
+        is_moving[area.points] = True
+    found = find_jumps(survey.trends, is_moving, survey.averager, survey.neighbours, survey.scene)
+    kinds: list[Jump | list[Patch]] = []
+    members = []
+    for jump in found:
+        is_moving[jump.points] = True
+        date = (points.dates[-1] + jump.time * YEAR).round("s")
+        if not survey.rules.is_acknowledged(points.table["id"].iloc[jump.points], date):
+            kinds.append(jump)
+            members.append(jump.points)
+    return _measure(members, kinds, is_moving, survey) if members else []
+
+
+def find_areas(patches: list[Patch], survey: Survey) -> list[Area]:
+    """Return the areas by level, then those that move before those that jumped, then by size."""
+    areas = _moving_areas(patches, survey)
+    if survey.rules.uses_history:
+        areas += _jumped_areas(areas, survey)
+
+    def urgency(area: Area) -> tuple[int, bool, float]:
+        size = area.jump.size if area.jump else area.recent_velocity
+        return -area.level, area.kind == JUMP, -abs(size)
+
+    return sorted(areas, key=urgency)

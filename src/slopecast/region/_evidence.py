@@ -1,24 +1,27 @@
 """What one point's record shows by itself, held to the stricter test that a region needs."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Floats, Integers
+from slopecast._utils import Flags, Floats, even_sample, ratio
 from slopecast.alerts import WATCH_MM_A_DAY
 from slopecast.records import DAYS_PER_YEAR
-from slopecast.region._own_levels import NO_DATA, NORMAL, WARNING, WATCH
+from slopecast.region._decision import Facts
+from slopecast.region._own_levels import NORMAL, SEVERAL_DATES, WARNING
 from slopecast.region._trends import SIGNIFICANCE, Scene, Trends, fit_trends
 
-# A jump is reported for this long after it, as at any station.
+# A lone jump is reported for this long after it, as at any station.
 JUMP_DAYS = 30.0
 # A point's own warning is cleared only if its whole record shows less of a speed-up than this.
 HINT_NOISES = 3.0
-# A limit is passed by movement, and not by a bad reading, if the fitted velocity is this share of
-# the one that passed it.
+# A speed is passed by movement, and not by a bad reading, if the fitted velocity, or that of each
+# interval, is this share of it.
 SUSTAINED_SHARE = 0.5
+_FAST_MM = WATCH_MM_A_DAY * DAYS_PER_YEAR
+# With fewer readings, the guards may not know a point's noise yet.
+_SETTLED_READINGS = 30
+_SAMPLED_POINTS = 2000
+_SHARED_SHARE = 1 / 3
 
 
 def speeding_up_alone(displacement: Floats, trends: Trends, scene: Scene) -> Flags:
@@ -31,49 +34,92 @@ def speeding_up_alone(displacement: Floats, trends: Trends, scene: Scene) -> Fla
     return is_speeding_up
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """Flags for each point, and the level that it has without its neighbours."""
+def follows_the_reference(trends: Trends, scene: Scene) -> Flags:
+    """Flag the points whose slight change is largely one that the median point shows too."""
+    rows = even_sample(len(trends.velocity), _SAMPLED_POINTS)
+    anomalies = pd.DataFrame(trends.parts.bends[rows] + trends.parts.residual[rows])
+    shared = fit_trends(anomalies.median().to_numpy()[None, :], scene).change
+    return trends.is_slight() & (ratio(shared, trends.change) >= _SHARED_SHARE)
 
-    is_speeding_up: Flags
-    is_fast: Flags
-    is_over_limit: Flags
-    has_jumped: Flags
-    # Whether it moves in a way that can make an area with others, and which way.
-    is_moving: Flags
-    direction: Floats
-    level: Integers
 
-    @classmethod
-    def of(
-        cls, own: pd.DataFrame, trends: Trends, is_speeding_up: Flags, cannot_be_cleared: Flags
-    ) -> Self:
-        """Keep each point's own level only where chance cannot explain it."""
-        own_level = own["level"].to_numpy()
-        limit_level = own["limit_level"].to_numpy()
-        speed = np.abs(trends.recent_velocity)
-        is_raised = own_level > NORMAL
-        is_fast = is_raised & trends.in_mm & (speed >= WATCH_MM_A_DAY * DAYS_PER_YEAR)
-        is_over_limit = limit_level > NORMAL
-        has_jumped = trends.last_read - trends.fault_time <= JUMP_DAYS / DAYS_PER_YEAR
+def _newest_rates(displacement: Floats, time: Floats) -> tuple[Floats, Floats]:
+    """Return the velocity over each of the newest few intervals, and over all of them."""
+    places = np.where(np.isfinite(displacement), np.arange(len(time), dtype=np.int32), -1)
+    newest = np.sort(places, axis=1)[:, -SEVERAL_DATES - 1 :]
+    moved = np.where(newest >= 0, np.take_along_axis(displacement, newest, axis=1), np.nan)
+    when = np.where(newest >= 0, time[newest], np.nan)
+    return np.diff(moved) / np.diff(when), (moved[:, -1] - moved[:, 0]) / (when[:, -1] - when[:, 0])
 
-        is_faster = trends.change * trends.recent_velocity > 0
-        is_hinted = (own_level >= WARNING) & is_faster & (trends.significance >= HINT_NOISES)
-        is_doubtful = is_hinted | (is_raised & cannot_be_cleared)
 
-        is_late = (own["health"] == "late").to_numpy()
-        level = np.minimum(own_level, np.where(is_late, NO_DATA, NORMAL))
-        level = np.where(has_jumped & is_raised, WATCH, level)
-        level = np.where(is_doubtful, WATCH, level)
-        level = np.where(is_fast | (is_hinted & cannot_be_cleared), own_level, level)
-        level = np.where(is_speeding_up, np.maximum(own_level, WATCH), level)
-        level = np.maximum(level, np.where(is_over_limit, limit_level, NO_DATA))
+def _stays_fast(displacement: Floats, scene: Scene) -> Flags:
+    each, overall = _newest_rates(displacement, scene.time)
+    is_even = (each * np.sign(overall)[:, None] >= SUSTAINED_SHARE * _FAST_MM).all(axis=1)
+    return is_even & (np.abs(overall) >= _FAST_MM) & scene.in_mm
 
-        passing_speed = np.abs(own["velocity"].fillna(0).to_numpy()) * DAYS_PER_YEAR
-        is_sustained = (speed >= SUSTAINED_SHARE * passing_speed) & (
-            speed >= SIGNIFICANCE * trends.velocity_error
-        )
-        is_moving = is_speeding_up | is_fast | (is_over_limit & is_sustained)
-        is_moving |= is_doubtful & is_faster & ~has_jumped
-        direction = np.sign(trends.recent_velocity)
-        return cls(is_speeding_up, is_fast, is_over_limit, has_jumped, is_moving, direction, level)
+
+def _is_fast(trends: Trends) -> Flags:
+    return trends.in_mm & (np.abs(trends.recent_velocity) >= _FAST_MM)
+
+
+def _has_jumped(trends: Trends) -> Flags:
+    return trends.last_read - trends.fault_time <= JUMP_DAYS / DAYS_PER_YEAR
+
+
+def _is_faster(trends: Trends) -> Flags:
+    return trends.change * trends.recent_velocity > 0
+
+
+def may_be_raised(displacement: Floats, trends: Trends, scene: Scene) -> Flags:
+    """Flag the points whose guards could matter to the decision table, or to their health."""
+    is_hinted = _is_faster(trends) & (trends.significance >= HINT_NOISES)
+    is_moving = is_hinted | _is_fast(trends) | _stays_fast(displacement, scene)
+    newest, before = displacement[:, -1], displacement[:, -2]
+    # A blank may be silence, a zero a mask, and a repeat a frozen value.
+    is_suspect = np.isnan(newest + before) | (newest == 0) | (newest == before)
+    is_young = np.isfinite(displacement).sum(axis=1) < _SETTLED_READINGS
+    return is_moving | _has_jumped(trends) | is_suspect | is_young | scene.is_short
+
+
+def gather_facts(
+    displacement: Floats,
+    own: pd.DataFrame,
+    trends: Trends,
+    scene: Scene,
+    speeds_up: Flags,
+    has_no_neighbours: Flags,
+) -> Facts:
+    """Set each point's guards beside what its whole record shows."""
+    own_level = own["level"].to_numpy()
+    speed = np.abs(trends.recent_velocity)
+    passing_speed = np.abs(own["velocity"].fillna(0).to_numpy()) * DAYS_PER_YEAR
+    needed = np.maximum(SUSTAINED_SHARE * passing_speed, SIGNIFICANCE * trends.velocity_error)
+    return Facts(
+        own_level=own_level,
+        limit_level=own["limit_level"].to_numpy(),
+        lasting_limit_level=own["lasting_limit_level"].to_numpy(),
+        is_late=(own["health"] == "late").to_numpy(),
+        is_fast=_is_fast(trends),
+        stays_fast=_stays_fast(displacement, scene),
+        is_sustained=speed >= needed,
+        speeds_up=speeds_up,
+        is_hinted=(own_level >= WARNING)
+        & _is_faster(trends)
+        & (trends.significance >= HINT_NOISES),
+        has_jumped=_has_jumped(trends),
+        has_no_neighbours=has_no_neighbours,
+        is_short=np.full(len(own), scene.is_short),
+    )
+
+
+def is_steadily_raised(facts: Facts) -> Flags:
+    """Flag the points whose movement, and no fault, passes a limit or the fixed speed."""
+    is_fast = (facts.own_level > NORMAL) & (facts.is_fast | facts.stays_fast)
+    return is_fast | ((facts.limit_level > NORMAL) & facts.is_sustained)
+
+
+def directions(facts: Facts, trends: Trends) -> Floats:
+    """Return the sign of each point's movement, if that can make an area with others; else 0."""
+    is_uncleared = (facts.own_level > NORMAL) & (facts.has_no_neighbours | facts.is_short)
+    is_doubtful = (facts.is_hinted | is_uncleared) & _is_faster(trends) & ~facts.has_jumped
+    is_moving = facts.speeds_up | is_steadily_raised(facts) | is_doubtful
+    return np.where(is_moving, np.sign(trends.recent_velocity), 0)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
+from scipy.spatial import Delaunay, KDTree
 
 from slopecast._utils import Flags, Floats, Integers
 
@@ -23,8 +23,14 @@ OVERLAP = 4
 # The ring around a group has this many times its points. A wider one has less noise of its own,
 # but shares less of the group's atmosphere.
 RING = 4
-# The points that count as touching a point.
-ADJACENT = 12
+# Moving points lie apart if this many still ones are between them, or if the gap is over this many
+# metres and this many times the spacing on its denser side.
+STILL_BETWEEN = 4
+GAP_M = 200.0
+GAP_SPACINGS = 3.0
+# A group is wide beyond this share of the scene, or beyond this spread about its middle.
+WIDE_SHARE = 0.2
+WIDE_M = 250.0
 # A point is isolated beyond the length of most slides, and this many times the usual spacing.
 ISOLATED_M = 500.0
 ISOLATED_SPACINGS = 5.0
@@ -74,6 +80,46 @@ class Neighbours:
         reach = distances[:, -1]
         return reach > max(ISOLATED_M, ISOLATED_SPACINGS * float(np.median(reach)))
 
+    def spread(self, groups: Integers) -> Floats:
+        """Return the root mean square of the metres from each (group, point) to its middle."""
+        return np.sqrt(self.places[groups].var(axis=1).sum(axis=1))
+
+    def is_wide(self, groups: Integers) -> Flags:
+        """Say which (group, point) are as wide as the atmosphere's cells, or much of the scene."""
+        return (self.spread(groups) > WIDE_M) | (groups.shape[1] > WIDE_SHARE * len(self.rows))
+
+    def _pairs(self, rows: Integers) -> Integers:
+        """Return the natural neighbours among these points, as (pair, 2) places in `rows`."""
+        places = self.places[rows]
+        # The two directions that are square to the vertical.
+        level = np.linalg.svd(np.median(places, axis=0)[None, :])[2][1:]
+        flat = (places - places[0]) @ level.T
+        # Far corners let points in a line, or in one place, be triangulated too.
+        corners = 10 * (np.abs(flat).max() + 1) * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
+        triangles = Delaunay(np.vstack([flat, corners]), qhull_options="QJ").simplices
+        pairs = np.vstack([triangles[:, :2], triangles[:, 1:], triangles[:, ::2]])
+        return pairs[(pairs < len(rows)).all(axis=1)]
+
+    def clusters(self, rows: Integers) -> list[Integers]:
+        """Split points into groups with no gap or still ground inside, and drop the too small."""
+        if len(rows) < LEAST_POINTS:
+            return []
+        places, pairs = self.places[rows], self._pairs(rows)
+        spacing = self.nearest(rows, LEAST_POINTS + 1)[0][:, -1]
+        lengths = np.linalg.norm(places[pairs[:, 0]] - places[pairs[:, 1]], axis=1)
+        is_near = lengths <= np.maximum(GAP_M, GAP_SPACINGS * spacing[pairs].min(axis=1))
+        pairs, radii = pairs[is_near], lengths[is_near] / 2
+        middles = places[pairs].mean(axis=1)
+        everyone, moving = (
+            tree.query_ball_point(middles, radii, return_length=True)
+            for tree in (self._tree, KDTree(places))
+        )
+        first, second = pairs[everyone - moving < STILL_BETWEEN].T
+        links = coo_array((np.ones(len(first), bool), (first, second)), shape=(len(rows),) * 2)
+        labels = connected_components(links, directed=False)[1]
+        large = np.flatnonzero(np.bincount(labels) >= LEAST_POINTS)
+        return [rows[labels == label] for label in large]
+
     def groups(self) -> Iterator[Groups]:
         """Yield overlapping neighbourhoods, from a few points up to the whole scene."""
         # The tree lists the points so that those near in the list are near on the ground.
@@ -85,9 +131,3 @@ class Neighbours:
             yield Groups(near[:, :size], near[:, size:])
             size = round(size * GROWTH)
         yield Groups(self.rows[None, :], self.rows[None, :0])
-
-
-def connect(n_points: int, first: Integers, second: Integers) -> Integers:
-    """Return a label for each point, shared by all that the given pairs link."""
-    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(n_points, n_points))
-    return connected_components(links, directed=False)[1]

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from slopecast._utils import Flags
 from slopecast.io import Points
 from slopecast.region._areas import Area
-from slopecast.region._evidence import Evidence
+from slopecast.region._decision import Facts
 from slopecast.region._neighbours import positions
-from slopecast.region._trends import NOISY_DATE, Scene, Trends
+from slopecast.region._trends import NOISY_DATE, SLIGHT_CHANGE_MM, SLIGHT_MOVE_MM, Scene, Trends
 
 # An area with this share of all points may be the reference moving, and not the ground.
 WHOLE_SCENE = 0.5
+_NOTED_SHARE = 0.05
 
 
 def counted(count: Any, noun: str = "point") -> str:
@@ -36,12 +38,26 @@ def _noisy_dates(points: Points, scene: Scene) -> Iterator[str]:
         )
 
 
+def _reference(is_drifting: Flags, areas: dict[int, Area]) -> Iterator[str]:
+    is_outside = is_drifting.copy()
+    for area in areas.values():
+        is_outside[area.points] = False
+    if is_outside.mean() >= _NOTED_SHARE:
+        yield (
+            f"About {is_outside.mean():.0%} of the points share a change of under "
+            f"{SLIGHT_CHANGE_MM:.0f} mm a year, or {SLIGHT_MOVE_MM:.0f} mm in all. So slight and "
+            "so wide a change is more likely the product's reference point or the atmosphere "
+            "than the ground, and makes no area."
+        )
+
+
 def notes(
     points: Points,
     scene: Scene,
     trends: Trends,
-    evidence: Evidence,
-    areas: list[Area],
+    is_drifting: Flags,
+    facts: Facts,
+    areas: dict[int, Area],
 ) -> Iterator[str]:
     """Yield a sentence for each thing that a reader of the results should know."""
     if points.unit is None:
@@ -59,20 +75,24 @@ def notes(
             "The record is under two years long, so a slow speed-up cannot yet be told from a "
             "seasonal swing. Only a marked one makes an area, and chance puts some points on watch."
         )
+    yield from _reference(is_drifting, areas)
     yield from _noisy_dates(points, scene)
     if jumped := np.count_nonzero(np.nan_to_num(trends.jumps)):
         yield (
             f"Took jumps out of the velocities of {counted(jumped)}; the column 'jumps' has their "
             "sum. They stay in the forecasts."
         )
-    if recent := evidence.has_jumped.sum():
+    jumped_alone = facts.has_jumped.copy()
+    for area in areas.values():
+        jumped_alone[area.points] = False
+    if recent := jumped_alone.sum():
         yield (
-            f"{counted(recent)} jumped in the last month. A jump forms no area, but a sudden slip "
-            "looks like an unwrapping error, so look at any that lie together."
+            f"{counted(recent)} outside the areas jumped in the last month. With no neighbours "
+            "that did the same, that is most often an unwrapping error or a bad reading."
         )
-    for rank, area in enumerate(areas, 1):
+    for number, area in areas.items():
         if len(area.points) > WHOLE_SCENE * len(points):
             yield (
-                f"Area {rank} holds most of the scene. Either the ground moves as a whole, or the "
-                "product's reference point does."
+                f"Area {number} holds most of the scene. Either the ground moves as a whole, or "
+                "the product's reference point does."
             )

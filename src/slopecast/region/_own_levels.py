@@ -7,13 +7,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from slopecast._utils import Flags
 from slopecast.alerts import LEVELS, Level, assess_alerts, limits_in_force
 from slopecast.io import Points
+from slopecast.records import Clock, listed_times
 
 NO_DATA, NORMAL, WATCH, WARNING, ALARM = range(len(LEVELS))
 LEVEL_TYPE = pd.CategoricalDtype(pd.Index(LEVELS, dtype=object), ordered=True)
 # Products often lose an acquisition or two, so a point is late only after missing three.
 LATE_REVISITS = 3.5
+# A lone point must pass a limit or a fixed speed on this many dates in a row.
+SEVERAL_DATES = 3
 _RECENT_REVISITS = 10
 _BY_STATION = ("station_limits", "offsets", "acknowledged")
 _KEPT = ["level", "since", "health", "reason", "velocity"]
@@ -59,6 +63,25 @@ class AlertOptions:
         """Whether a point's own past raises levels, or only the user's limits do."""
         return bool(self.options.get("rules", "both") != "limits")
 
+    def is_stale(self, dates: pd.DatetimeIndex) -> bool:
+        """Say whether even the newest acquisition may be too old."""
+        clock = Clock(dates[0])
+        newest, present = clock.numbers([dates[-1], self.options["as_of"]])
+        return bool(present - newest >= clock.duration(self.options["stale_after"]))
+
+    def is_acknowledged(self, ids: pd.Series, date: pd.Timestamp) -> bool:
+        """Say whether someone in charge has answered for most of these points since a date."""
+        signed, clock = self.options.get("acknowledged"), Clock(date)
+        present = clock.numbers([self.options["as_of"]])[0]
+
+        def is_answered(times: Any) -> bool:
+            days = (clock.numbers([time], "acknowledged")[0] for time in listed_times(times))
+            return any(0 <= day <= present for day in days)
+
+        if isinstance(signed, Mapping):
+            return bool(np.mean([is_answered(signed.get(name)) for name in ids]) > 0.5)
+        return is_answered(signed)
+
     def for_areas(self) -> "AlertOptions":
         """Return the rules for an area's mean series, from which jumps are already gone."""
         options = {name: self.options[name] for name in self.options if name not in _BY_STATION}
@@ -82,21 +105,34 @@ class AlertOptions:
         newest = newest[_KEPT].reindex(ids).astype({"health": str})
         return newest.fillna({"level": Level.NO_DATA, "health": "late", "reason": "No readings."})
 
-    def has_limits(self, ids: pd.Series) -> np.ndarray:
+    def has_limits(self, ids: pd.Series) -> Flags:
         """Say which points the user has set limits for."""
         is_site_wide = bool(self.options.get("limits"))
         return is_site_wide | ids.isin(list(self.options.get("station_limits", {}))).to_numpy()
 
 
 def own_levels(points: Points, rules: AlertOptions) -> pd.DataFrame:
-    """Return each point's newest alert, with `limit_level`: what the user's limits alone give."""
+    """Return each point's newest alert, and what the user's limits give: now, and date on date."""
     newest = rules.newest(points).reset_index(drop=True)
     newest["level"] = newest["level"].cat.codes
-    newest["limit_level"] = NO_DATA
+    newest[["limit_level", "lasting_limit_level"]] = NO_DATA
     newest["limit_reason"] = ""
     rows = np.flatnonzero((newest["level"] > NORMAL) & rules.has_limits(points.table["id"]))
     if len(rows):
         by_limits = rules.newest(points[rows], rules="limits")
         newest.loc[rows, "limit_level"] = by_limits["level"].cat.codes.to_numpy()
         newest.loc[rows, "limit_reason"] = by_limits["reason"].to_numpy()
+    rows = np.flatnonzero(newest["limit_level"] > WATCH)
+    if len(rows):
+        dates = max(SEVERAL_DATES, rules.options.get("persistence", 1))
+        lasting = rules.newest(points[rows], rules="limits", persistence=dates)
+        newest.loc[rows, "lasting_limit_level"] = lasting["level"].cat.codes.to_numpy()
     return newest
+
+
+def with_unasked(own: pd.DataFrame, is_asked: Flags) -> pd.DataFrame:
+    """Add a calm row for each point whose guards were not asked."""
+    table = own.set_axis(np.flatnonzero(is_asked)).reindex(range(len(is_asked)))
+    levels = {"level": NORMAL, "limit_level": NO_DATA, "lasting_limit_level": NO_DATA}
+    table = table.fillna(levels | {"health": "ok", "reason": "", "limit_reason": ""})
+    return table.astype(dict.fromkeys(levels, int)).assign(is_asked=is_asked)

@@ -83,17 +83,30 @@ def _candidates(
     return found
 
 
+def _wide_ones(is_chosen: Flags, groups: Groups, neighbours: Neighbours) -> Flags:
+    is_wide = is_chosen.copy()
+    is_wide[is_chosen] = neighbours.is_wide(groups.members[is_chosen])
+    return is_wide
+
+
 def _scan_groups(
-    groups: Groups, averager: Averager, scene: Scene, n_jobs: int | None
-) -> list[Candidate]:
-    """Test neighbourhoods of one size, alone and against their rings."""
+    groups: Groups, averager: Averager, neighbours: Neighbours, scene: Scene, n_jobs: int | None
+) -> tuple[list[Candidate], list[Candidate]]:
+    """Test neighbourhoods of one size, alone and against their rings.
+
+    The second list has the wide ones whose change is too slight to be the ground's.
+    """
     series = averager.movement(groups.members)
     alone_scene = scene.weighed_on(series)
     alone = fit_trends(series, alone_scene, pooled=True, n_jobs=n_jobs)
     ringless = Groups(groups.members, groups.ring[:, :0])
-    found = _candidates(ringless, alone, alone.is_speeding_up(), alone_scene, alone.noise)
+    # A slight change counts only against the ring, since the whole scene may share it.
+    is_found, is_slight = alone.is_speeding_up(), alone.is_slight()
+    found = _candidates(ringless, alone, is_found & ~is_slight, alone_scene, alone.noise)
+    is_drifting = _wide_ones(is_found & is_slight, groups, neighbours)
+    drifting = _candidates(ringless, alone, is_drifting, alone_scene, alone.noise)
     if groups.ring.shape[1] < LEAST_POINTS:
-        return found
+        return found, drifting
 
     noise = alone.noise
     # Its parts are as large as the product.
@@ -104,7 +117,9 @@ def _scan_groups(
     # A slide inside a wider subsidence may speed up against its ring while its own sum slows.
     before = contrast.recent_velocity - contrast.change - averager.velocity(groups.ring)
     is_found = contrast.is_speeding_up() | contrast.is_speeding_up(before)
-    return found + _candidates(groups, contrast, is_found, ring_scene, noise)
+    is_drifting = _wide_ones(is_found & contrast.is_slight(), groups, neighbours)
+    found += _candidates(groups, contrast, is_found & ~is_drifting, ring_scene, noise)
+    return found, drifting + _candidates(groups, contrast, is_drifting, ring_scene, noise)
 
 
 def _shares(candidate: Candidate, departures: Floats) -> Floats:
@@ -179,11 +194,17 @@ def _is_shadow(
 
 def find_patches(
     averager: Averager, neighbours: Neighbours, scene: Scene, n_jobs: int | None
-) -> list[Patch]:
-    """Return the patches that speed up, the clearest first."""
+) -> tuple[list[Patch], Flags]:
+    """Return the patches that speed up, the clearest first; and the points of wide, slight ones."""
     candidates = []
+    is_drifting = np.zeros(len(averager.anomalies), bool)
     for groups in neighbours.groups():
-        candidates += _scan_groups(groups, averager, scene, n_jobs)
+        found, drifting = _scan_groups(groups, averager, neighbours, scene, n_jobs)
+        candidates += found
+        for one in drifting:
+            # One slide also gives a wide group a slight change, which most of it does not share.
+            shares = _shares(one, averager.anomalies[one.members])
+            is_drifting[one.members] |= np.median(shares) >= AGREEING_SHARE
 
     # Still ground beside a slide seems to move against it. So the clearest are settled first, and
     # their points are left out of later rings.
@@ -202,4 +223,4 @@ def find_patches(
             accepted.append(candidate)
     # Each is tried again, now that all that moves around it is known.
     patches = (_confirm(candidate, averager, is_moving) for candidate in accepted)
-    return [patch for patch in patches if patch]
+    return [patch for patch in patches if patch], is_drifting

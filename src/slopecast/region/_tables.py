@@ -8,15 +8,18 @@ import pandas as pd
 
 from slopecast._utils import Floats, Integers
 from slopecast.io import Points
-from slopecast.region._areas import Area
-from slopecast.region._evidence import Evidence
+from slopecast.region._areas import LIMIT, Area
+from slopecast.region._decision import Facts, decide
+from slopecast.region._identity import SILENT
 from slopecast.region._neighbours import positions
 from slopecast.region._own_levels import LEVEL_TYPE, NO_DATA, NORMAL, WATCH
-from slopecast.region._trends import YEAR, Trends
+from slopecast.region._trends import YEAR, Scene, Trends
 
 _RATE_DIGITS = 5
 # Where the change is within this many standard errors, the whole record tells the velocity best.
 _CHANGED_NOISES = 2.0
+# Under this share of its peak, ground has slowed, however much faster it is than it used to be.
+_SLOWED_SHARE = 0.7
 
 
 def velocity_unit(points: Points) -> str:
@@ -46,16 +49,42 @@ def _number(value: float) -> str:
     )
 
 
-def _speed_up(now: float, change: float, unit: str, onset: pd.Timestamp) -> str:
-    return f"from {_number(now - change)} to {_number(now)} {unit} since {onset:%Y-%m-%d}"
+def _change(before: float, peak: float, now: float, unit: str, onset: pd.Timestamp) -> str:
+    """Word a change of velocity. Only what is faster than it has been has sped up."""
+    since = f"{unit} since {onset:%Y-%m-%d}"
+    if abs(before) < abs(peak) and abs(now) < _SLOWED_SHARE * abs(peak):
+        return (
+            f"went from {_number(before)} to {_number(peak)} {since}, then slowed to {_number(now)}"
+        )
+    verb = "sped up" if abs(now) > abs(before) else "changed velocity"
+    return f"{verb} from {_number(before)} to {_number(now)} {since}"
 
 
-def _area_reason(area: Area, unit: str, onset: pd.Timestamp) -> str:
-    count = f"{len(area.points):,} nearby points"
-    if area.is_speeding_up:
-        speed_up = _speed_up(area.recent_velocity, area.change, unit, onset)
-        return f"{count} sped up together, {speed_up}."
-    return f"{count} move at {_number(area.recent_velocity)} {unit}, which is past a limit."
+def _jump_reason(area: Area, points: Points, onset: pd.Timestamp) -> str:
+    assert area.jump
+    size = f"{_number(area.jump.size)} {points.unit or ''}".strip()
+    reason = f"jumped together by {size} on {onset:%Y-%m-%d}."
+    if points.unit and (cycles := area.jump.cycles):
+        whole = "one whole cycle" if cycles == 1 else f"{cycles} whole cycles"
+        reason += f" That is near {whole} in C-band, so it may be an unwrapping error."
+    if onset == points.dates[-1]:
+        reason += " The next acquisition will show whether it stays."
+    return reason
+
+
+def _area_reason(area: Area, points: Points, onset: pd.Timestamp, is_silent: bool) -> str:
+    count, unit = f"{len(area.points):,} nearby points", velocity_unit(points)
+    if area.jump:
+        reason = f"{count} {_jump_reason(area, points, onset)}"
+    elif area.kind == LIMIT or pd.isna(onset):
+        reason = f"{count} moved at {_number(area.recent_velocity)} {unit}, which is past a limit."
+    else:
+        rates = area.velocity_before, area.peak_velocity, area.recent_velocity
+        reason = f"{count} {_change(*rates, unit, onset)}."
+    if not is_silent:
+        return reason
+    last_read = points.dates[np.isfinite(area.series)][-1]
+    return f"Silent since {last_read:%Y-%m-%d}. Until then, {reason}"
 
 
 def _extent(places: Floats) -> tuple[int, float]:
@@ -65,28 +94,32 @@ def _extent(places: Floats) -> tuple[int, float]:
     return int(np.argmin(np.sum(centred**2, axis=1))), float(np.ptp(centred @ axes[:, -1]))
 
 
-def area_table(areas: list[Area], points: Points) -> pd.DataFrame:
-    """Return a row for each area, in order of rank."""
+def area_table(numbered: dict[int, Area], points: Points, facts: Facts) -> pd.DataFrame:
+    """Return a row for each area, in order of rank. A silent one has no velocity now."""
+    areas = list(numbered.values())
 
     def column(name: str) -> Floats:
         return np.array([getattr(area, name) for area in areas], float)
 
+    is_silent = np.array([facts.is_late[area.points].mean() > 0.5 for area in areas], bool)
+    now = np.where(is_silent, np.nan, column("recent_velocity"))
     unit = velocity_unit(points)
     places = positions(points.table)
     extents = [_extent(places[area.points]) for area in areas]
     centres = [area.points[central] for area, (central, _) in zip(areas, extents, strict=True)]
     degrees = points.table.reindex(index=centres, columns=["longitude", "latitude"])
     onsets = _dates(points, column("onset"))
-    reasons = [_area_reason(area, unit, onset) for area, onset in zip(areas, onsets, strict=True)]
+    worded = zip(areas, onsets, is_silent, strict=True)
+    reasons = [_area_reason(area, points, onset, silent) for area, onset, silent in worded]
     return pd.DataFrame(
         {
-            "area": np.arange(1, len(areas) + 1),
+            "area": np.array(list(numbered), int),
             "level": pd.Categorical.from_codes(column("level").astype(int), dtype=LEVEL_TYPE),
             "points": np.array([len(area.points) for area in areas], int),
             "onset": onsets,
-            "velocity_before": _rounded(column("recent_velocity") - column("change")),
-            "recent_velocity": _rounded(column("recent_velocity")),
-            "velocity_change": _rounded(column("change")),
+            "velocity_before": _rounded(column("velocity_before")),
+            "recent_velocity": _rounded(now),
+            "velocity_change": _rounded(now - column("velocity_before")),
             "velocity_change_error": _rounded(column("change_error")),
             "unit": unit,
             "significance": column("significance").round(1),
@@ -94,12 +127,17 @@ def area_table(areas: list[Area], points: Points) -> pd.DataFrame:
             "latitude": degrees["latitude"].to_numpy(),
             "length_m": np.array([round(length) for _, length in extents], int),
             "reason": pd.array(reasons, dtype=str),
+            "recent_velocity_error": _rounded(np.where(is_silent, np.nan, column("recent_error"))),
+            "kind": pd.array([area.kind for area in areas], dtype=str),
+            "jump": _rounded(np.array([a.jump.size if a.jump else np.nan for a in areas], float)),
+            "rank": np.arange(1, len(areas) + 1),
+            "state": pd.array([SILENT if silent else None for silent in is_silent], dtype=str),
         }
     )
 
 
 def _lone_reasons(
-    points: Points, own: pd.DataFrame, trends: Trends, evidence: Evidence, level: Integers
+    points: Points, own: pd.DataFrame, trends: Trends, scene: Scene, facts: Facts, level: Integers
 ) -> np.ndarray:
     """Say why each point has its level, as if it were in no area."""
     unit = velocity_unit(points)
@@ -112,18 +150,21 @@ def _lone_reasons(
     )
     reasons[(level == NO_DATA) & (own["level"].to_numpy() > NORMAL)] = "No recent reading."
     fault_dates = _dates(points, trends.fault_time)
-    for row in np.flatnonzero(evidence.has_jumped & (level <= WATCH) & ~evidence.is_fast):
+    for row in np.flatnonzero(facts.has_jumped & (level <= WATCH) & ~facts.is_fast):
         size = f"{_number(trends.fault_size[row])} {points.unit or ''}".strip()
         reasons[row] = (
             f"Jumped by {size} on {fault_dates[row]:%Y-%m-%d}: an unwrapping error, a bad reading "
             "or a sudden slip."
         )
     onsets = _dates(points, trends.onset)
-    for row in np.flatnonzero(evidence.is_speeding_up):
-        speed_up = _speed_up(trends.recent_velocity[row], trends.change[row], unit, onsets[row])
-        reasons[row] = f"Sped up {speed_up}."
-    is_by_limit = evidence.is_over_limit & (own["limit_level"].to_numpy() >= level)
+    for row in np.flatnonzero(facts.speeds_up):
+        now, peak = trends.recent_velocity[row], trends.peak_velocity(int(row), scene)
+        change = _change(now - trends.change[row], peak, now, unit, onsets[row])
+        reasons[row] = f"{change[0].upper()}{change[1:]}."
+    is_by_limit = (facts.limit_level > NORMAL) & (facts.limit_level >= level)
     reasons[is_by_limit] = own["limit_reason"].to_numpy(object)[is_by_limit]
+    is_lowered = (level == WATCH) & (facts.own_level > WATCH) & ~facts.has_no_neighbours
+    reasons[is_lowered] += " It stays at watch while no neighbours agree."
     return reasons
 
 
@@ -131,26 +172,34 @@ def station_table(
     points: Points,
     own: pd.DataFrame,
     trends: Trends,
-    evidence: Evidence,
-    areas: pd.DataFrame,
-    members: list[Integers],
+    scene: Scene,
+    facts: Facts,
+    areas: dict[int, Area],
+    area_rows: pd.DataFrame,
 ) -> pd.DataFrame:
     """Return a row for each point, in the file's order."""
-    own_level = own["level"].to_numpy()
-    level = evidence.level.copy()
-    reasons = _lone_reasons(points, own, trends, evidence, level)
-    rank = np.zeros(len(points), int)
-    for area, rows in zip(areas.itertuples(), members, strict=True):
-        area_level = LEVEL_TYPE.categories.get_loc(area.level)
-        reasons[rows[level[rows] <= area_level]] = f"In area {area.area}: {area.reason}"
-        level[rows] = np.maximum(level[rows], area_level)
-        rank[rows] = area.area
+    number = np.zeros(len(points), int)
+    for own_number, area in areas.items():
+        number[area.points] = own_number
+    level = decide(facts, is_in_area=number > 0)
+    reasons = _lone_reasons(points, own, trends, scene, facts, level)
+    has_changed = np.abs(trends.change) >= _CHANGED_NOISES * trends.change_error
+    recent = np.where(has_changed, trends.recent_velocity, trends.velocity)
+    for row, area in zip(area_rows.itertuples(), areas.values(), strict=True):
+        rows = area.points
+        reasons[rows[level[rows] <= area.level]] = f"In area {row.area}: {row.reason}"
+        # A point that outruns its area keeps its own velocity.
+        outruns = facts.stays_fast[rows] | (level[rows] > area.level)
+        outruns &= np.abs(recent[rows]) > np.abs(area.velocities)
+        carried = np.where(outruns, recent[rows], area.velocities)
+        recent[rows] = np.nan if row.state == SILENT else carried
+        level[rows] = np.maximum(level[rows], area.level)
 
     newest = _dates(points, trends.last_read)
     # When neighbours first agreed is not known from one run, so that level dates from now.
-    since = own["since"].where(level == own_level, newest)
-    has_changed = np.abs(trends.change) >= _CHANGED_NOISES * trends.change_error
-    is_jump = evidence.has_jumped & own["health"].isin(["ok", "jump"])
+    since = own["since"].where((level == facts.own_level) & own["is_asked"], newest)
+    own_level = np.where(own["is_asked"], facts.own_level, -1)
+    is_jump = facts.has_jumped & own["health"].isin(["ok", "jump"])
     health = own["health"].replace("jump", "ok").mask(is_jump, "jump")
     return pd.DataFrame(
         {
@@ -161,13 +210,11 @@ def station_table(
             "velocity": _rounded(trends.velocity),
             "unit": velocity_unit(points),
             "velocity_error": _rounded(trends.velocity_error),
-            "recent_velocity": _rounded(
-                np.where(has_changed, trends.recent_velocity, trends.velocity)
-            ),
+            "recent_velocity": _rounded(recent),
             "velocity_change": _rounded(trends.change),
             "velocity_change_error": _rounded(trends.change_error),
             "jumps": _rounded(trends.jumps),
-            "area": pd.Series(rank, dtype="Int64").mask(rank == 0),
+            "area": pd.Series(number, dtype="Int64").mask(number == 0),
             "own_level": pd.Categorical.from_codes(own_level, dtype=LEVEL_TYPE),
             "reason": pd.array(reasons, dtype=str),
             "newest_reading": newest,
@@ -175,13 +222,18 @@ def station_table(
     )
 
 
+def previous_table(previous: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
+    """Return what the last run found of each point, by its id."""
+    before = pd.DataFrame(list(previous.values()), index=pd.Index(list(previous), dtype=str))
+    before = before.reindex(columns=["level", "health", "since", "area"])
+    return before.assign(area=pd.to_numeric(before["area"]).astype(float))
+
+
 def with_previous(
-    stations: pd.DataFrame, previous: Mapping[str, Mapping[str, Any]], as_of: pd.Timestamp
+    stations: pd.DataFrame, before: pd.DataFrame, as_of: pd.Timestamp
 ) -> pd.DataFrame:
     """Add the last run's level and health. A level that has not changed keeps its start."""
-    before = pd.DataFrame(list(previous.values()), index=pd.Index(list(previous), dtype=str))
-    before = before.reindex(index=stations["station"], columns=["level", "health", "since"])
-    before = before.reset_index(drop=True)
+    before = before.reindex(stations["station"]).reset_index(drop=True)
     stations = stations.copy()
     stations.insert(2, "previous_level", pd.Categorical(before["level"], dtype=LEVEL_TYPE))
     stations.insert(5, "previous_health", before["health"].astype(str))
@@ -212,10 +264,11 @@ def with_attributes(stations: pd.DataFrame, points: Points) -> pd.DataFrame:
     return stations.join(attributes)
 
 
-def by_urgency(stations: pd.DataFrame) -> pd.DataFrame:
+def by_urgency(stations: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:
     """Put raised points first, area by area, then those without data, each by its speed."""
     codes = stations["level"].cat.codes.to_numpy()
     urgency = np.where(codes > NORMAL, codes, NORMAL - codes)
-    rank = stations["area"].to_numpy(float, na_value=np.inf)
+    ranks = stations["area"].map(areas.set_index("area")["rank"])
+    rank = ranks.to_numpy(float, na_value=np.inf)
     speed = stations["recent_velocity"].abs().fillna(0).to_numpy()
     return stations.iloc[np.lexsort([-speed, rank, -urgency])].reset_index(drop=True)

@@ -24,9 +24,14 @@ SIGNIFICANCE = 6.0
 # jump by this margin, in twice the log of the likelihood: odds of 400 to 1.
 CONFIRMING_SIGNIFICANCE = 4.5
 JUMP_MARGIN = 12.0
-# A speed-up must also matter: this many mm a year, and this share of the velocity now.
+# A speed-up must also matter: this many mm a year and mm in all, and this share of the velocity.
 LEAST_CHANGE_MM = 2.0
+LEAST_MOVE_MM = 5.0
 LEAST_CHANGE_SHARE = 0.15
+# A reference point drifts, and a filtered atmosphere wanders, by less than this many mm a year or
+# mm in all. No number of points averages that away.
+SLIGHT_CHANGE_MM = 10.0
+SLIGHT_MOVE_MM = 8.0
 # The velocity now must be at least this share of the change. Less is a slope that has stopped.
 LEAST_REMAINING_SHARE = 0.3
 # Slow variance is measured to about 40%, so a series' own counts beyond this factor only.
@@ -40,7 +45,7 @@ _SAMPLED_SERIES = 600
 _LEAST_SERIES = 12
 _LEAST_CHANCE_SERIES = 40
 _TRIED_ONSETS = 200
-_BLOCK_SERIES = 4096
+_BLOCK_SERIES = 1024
 
 
 @dataclass(frozen=True)
@@ -114,9 +119,26 @@ class Trends:
         return (
             (self.significance >= SIGNIFICANCE)
             & (size >= LEAST_CHANGE_MM * self.in_mm)
+            & (self.moved >= LEAST_MOVE_MM * self.in_mm)
             & (size >= LEAST_CHANGE_SHARE * onward)
             & (onward >= LEAST_REMAINING_SHARE * size)
         )
+
+    @property
+    def moved(self) -> Floats:
+        """How far the change of velocity has moved each series."""
+        return np.abs(self.change) * (self.last_read - self.onset)
+
+    def is_slight(self) -> Flags:
+        """Say which changes of velocity are small enough to be the reference point's."""
+        is_slow = np.abs(self.change) < SLIGHT_CHANGE_MM
+        return (is_slow | (self.moved < SLIGHT_MOVE_MM)) & self.in_mm
+
+    def peak_velocity(self, row: int, scene: Scene) -> float:
+        """Return one series' fastest velocity since its change began."""
+        is_since = np.isfinite(self.parts.bends[row]) & (scene.time >= self.onset[row])
+        rates = np.diff(self.parts.bends[row, is_since]) / np.diff(scene.time[is_since])
+        return max([self.recent_velocity[row], *(self.velocity[row] + rates)], key=abs)
 
     def confirms(self, direction: Floats | float) -> Flags:
         """Say which series bear out a change of velocity that another test found."""

@@ -1,11 +1,15 @@
 """The files of a region's report."""
 
+from collections.abc import Sequence
+
 from slopecast.monitor import as_csv, region_tables, table_files
 from slopecast.region import Region
 from slopecast.report._region_page import render_region
 
 
-def region_files(region: Region, title: str = "Regional report") -> dict[str, bytes]:
+def region_files(
+    region: Region, title: str = "Regional report", *, chosen: Sequence[str] = ()
+) -> dict[str, bytes]:
     """Return the contents of a region's tables, map layer and page, without writing them.
 
     Parameters
@@ -14,6 +18,8 @@ def region_files(region: Region, title: str = "Regional report") -> dict[str, by
         From `analyse_region`.
     title : str, default="Regional report"
         The page's heading.
+    chosen : list of str, default=()
+        The ids of points that the page draws, raised or not.
 
     Returns
     -------
@@ -38,5 +44,5 @@ def region_files(region: Region, title: str = "Regional report") -> dict[str, by
     files = table_files(region.stations, region_tables(region))
     if region.forecast is not None:
         files["forecast.csv"] = as_csv(region.forecast)
-    files["report.html"] = render_region(region, title).encode()
+    files["report.html"] = render_region(region, title, chosen=chosen).encode()
     return files

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
-from slopecast._utils import Floats, Integers
-from slopecast.report._scales import round_step
+from slopecast._utils import Flags, Floats, Integers
+from slopecast.report._scales import number_ticks, round_step
 from slopecast.report._text import number
 
 _METRES_A_DEGREE = 111_195.0
@@ -18,6 +18,12 @@ _MARGIN = 0.06
 _LEAST_WIDTH_M = 50.0
 # No map is more than this many times as wide as high, or as high as wide.
 _WIDEST, _TALLEST = 2.0, 1.25
+# A map leaves out up to this share of the points, if they lie so many scenes' widths away.
+_STRAY_SHARE = 0.01
+_STRAY_EXTENTS = 2.0
+_MOST_TICKS = 4
+# A label nearer to an end than this share of the map would run off it.
+_TICK_MARGIN = 0.08
 # The radius of a dot, as a share of the picture's width.
 _DOT_SHARES = (0.0015, 0.009)
 
@@ -44,6 +50,16 @@ def local_metres(table: pd.DataFrame, centre: tuple[float, float]) -> Floats:
     return _METRES_A_DEGREE * np.column_stack([east * np.cos(np.radians(centre[1])), north])
 
 
+def is_stray(places: Floats) -> Flags:
+    """Flag the few places so far from the rest that they would shrink the map to a dot."""
+    few = max(int(_STRAY_SHARE * len(places)), 1)
+    if len(places) <= 4 * few:
+        return np.zeros(len(places), bool)
+    low, high = np.sort(places, axis=0)[[few, -1 - few]]
+    reach = _STRAY_EXTENTS * max(*(high - low), _LEAST_WIDTH_M)
+    return ((places < low - reach) | (places > high + reach)).any(axis=1)
+
+
 @dataclass(frozen=True)
 class Frame:
     """The ground that a map shows, in metres, and the map's width in pixels."""
@@ -64,6 +80,23 @@ class Frame:
     def shares(self, places: Floats) -> Floats:
         """Return how far right and down each place lies, from 0 to 1."""
         return 0.5 + (places - self.middle) / self.size * [1, -1]
+
+    def ticks(self, centre: tuple[float, float]) -> list[list[tuple[float, str]]]:
+        """Return round longitudes and latitudes, each with how far right or down it lies."""
+        scale = _METRES_A_DEGREE * np.array([np.cos(np.radians(centre[1])), 1])
+        middle, size = centre + self.middle / scale, self.size / scale
+        found = []
+        for axis, (way, sides) in enumerate([(1, "EW"), (-1, "NS")]):
+            reach = size[axis] * (0.5 - _TICK_MARGIN)
+            ticks = []
+            for value, text in number_ticks(
+                middle[axis] - reach, middle[axis] + reach, _MOST_TICKS
+            ):
+                degrees, decimals = (value + 180) % 360 - 180, len(text.partition(".")[2])
+                label = f"{abs(degrees):.{decimals}f}°{sides[int(degrees < 0)]}"
+                ticks.append((0.5 + way * (value - middle[axis]) / size[axis], label))
+            found.append(ticks)
+        return found
 
     def scale_bar(self) -> dict[str, Any]:
         """Return a round length, and its share of the map's width."""
@@ -95,6 +128,12 @@ def velocity_edges(stations: pd.DataFrame) -> Floats:
     noise = _STILL_NOISES * stations["velocity_error"].median()
     still = max(usual, noise)
     return _CLASS_SHARES * (round_step(still) if still > 1e-12 else 1.0)
+
+
+def close_up_edges(edges: Floats, velocity: Floats) -> Floats:
+    """Return classes wide enough that an area's fastest points are not all in the last one."""
+    fastest = np.abs(np.nan_to_num(velocity)).max() / _CLASS_SHARES[-1]
+    return edges if fastest <= edges[3] else _CLASS_SHARES * round_step(fastest / 2)
 
 
 def velocity_key(edges: Floats) -> list[tuple[str, str]]:

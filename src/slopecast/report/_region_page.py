@@ -1,5 +1,6 @@
 """Lay a region out as one HTML page. Its size is bounded: the tables hold every point."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,23 @@ import pandas as pd
 from markupsafe import Markup
 
 from slopecast._utils import Floats
-from slopecast.alerts import Level
+from slopecast.alerts import LEVELS, Level
 from slopecast.monitor import Retrospect, backtest_coverage
 from slopecast.records import DAYS_PER_YEAR, Clock
-from slopecast.region import SEASON_YEARS, Region
+from slopecast.region import (
+    NEW,
+    ROSE,
+    SAME,
+    SEASON_YEARS,
+    SILENT,
+    SILENT_POINTS,
+    Region,
+    middle_level,
+)
 from slopecast.report import _region_maps as maps
 from slopecast.report._earlier import earlier
 from slopecast.report._html import render
+from slopecast.report._region_lookup import lookup
 from slopecast.report._scales import TimeAxis
 from slopecast.report._svg import Panel, chart
 from slopecast.report._text import verdict
@@ -43,15 +54,19 @@ class _Page:
         self.edges = maps.velocity_edges(self.stations)
         degrees = self.stations.reindex(columns=["longitude", "latitude"])
         self.placed = self.stations[degrees.notna().all(axis=1)]
+        self.strays = 0
         if len(self.placed):
-            self.centre = (self.placed["longitude"].iloc[0], self.placed["latitude"].median())
+            middle = self.placed[["longitude", "latitude"]].quantile(0.5, interpolation="lower")
+            self.centre = (middle["longitude"], middle["latitude"])
             self.places = maps.local_metres(self.placed, self.centre)
-            self.frame = maps.Frame.around(self.places, _MAP_PIXELS)
+            is_stray = maps.is_stray(self.places)
+            self.strays = int(is_stray.sum())
+            self.frame = maps.Frame.around(self.places[~is_stray], _MAP_PIXELS)
 
     def _marks(self, table: pd.DataFrame, labels: list[str], anchors: list[str]) -> list[Any]:
         shares = self.frame.shares(maps.local_metres(table, self.centre))
         marks = zip(labels, anchors, table["level"], *shares.T, strict=True)
-        return [mark for mark in marks if np.isfinite(mark[-1] + mark[-2])]
+        return [mark for mark in marks if 0 <= mark[-1] <= 1 and 0 <= mark[-2] <= 1]
 
     def overview(self, lone: pd.DataFrame) -> dict[str, Any] | None:
         """Return the maps of velocity and of level, with marks that lead to what is raised."""
@@ -60,17 +75,21 @@ class _Page:
         areas = self.region.areas[:MOST_DRAWN_AREAS]
         marks = self._marks(areas, [*map(str, areas["area"])], [f"area-{k}" for k in areas["area"]])
         marks += self._marks(lone, list(lone["letter"]), [f"point-{k}" for k in lone["letter"]])
-        velocity = self.placed["velocity"].to_numpy()
+        velocity, now = self.placed[["velocity", "recent_velocity"]].to_numpy(float).T
         none = np.zeros(len(velocity), bool)
         return {
             "velocity": maps.velocity_map(self.frame, self.places, velocity, self.edges, none),
+            "now": maps.velocity_map(self.frame, self.places, now, self.edges, none),
             "level": maps.level_map(self.frame, self.places, self.placed["level"]),
             "marks": marks[::-1],
             "scale": self.frame.scale_bar(),
-            "bounds": self.placed[["longitude", "latitude"]].agg(["min", "max"]),
+            "ticks": self.frame.ticks(self.centre),
+            "strays": self.strays,
         }
 
-    def _chart(self, title: str, series: Floats, onset: Any = None, forecast: Any = None) -> Markup:
+    def _chart(
+        self, title: str, series: Floats, onset: Any = None, forecast: Any = None, event: str = ""
+    ) -> Markup:
         """Draw a series, with the start of its speed-up or its forecast."""
         has_forecast = forecast is not None and len(forecast) > 0
         values = [series, *([forecast["lower"], forecast["upper"]] if has_forecast else [])]
@@ -81,7 +100,7 @@ class _Page:
         panel.line(self.time, series, "measured thin")
         panel.dots(self.time, series)
         if pd.notna(onset):
-            panel.upright(self.clock.numbers([onset])[0], "usual", "speed-up began")
+            panel.upright(self.clock.numbers([onset])[0], "usual", event)
         if has_forecast:
             lower, upper = forecast["lower"].to_numpy(), forecast["upper"].to_numpy()
             panel.band(
@@ -90,30 +109,50 @@ class _Page:
             panel.line(ahead, forecast["forecast"].to_numpy(), "forecast", "forecast")
         return chart([panel], title)
 
-    def _point_chart(self, station: str) -> Markup:
+    def point_chart(self, station: str) -> Markup:
         forecast = self.region.forecast
         own = None if forecast is None else forecast[forecast["station"] == station]
         series = self.region.points.displacement[self.rows.get_loc(station)].astype(float)
         return self._chart(f"Point {station}, as read", series, forecast=own)
 
-    def _inset(self, rank: int) -> dict[str, Any]:
-        is_member = (self.placed["area"] == rank).to_numpy(bool, na_value=False)
+    def _inset(self, number: int) -> dict[str, Any] | None:
+        is_member = (self.placed["area"] == number).to_numpy(bool, na_value=False)
+        if not is_member.any():
+            return None
         frame = maps.Frame.around(self.places[is_member], _INSET_PIXELS, _INSET_ZOOM)
-        velocity = self.placed["recent_velocity"].to_numpy()
-        picture = maps.velocity_map(frame, self.places, velocity, self.edges, is_member)
-        return {"picture": picture, "scale": frame.scale_bar()}
+        velocity = self.placed["recent_velocity"].to_numpy(float)
+        edges = maps.close_up_edges(self.edges, velocity[is_member])
+        return {
+            "picture": maps.velocity_map(frame, self.places, velocity, edges, is_member),
+            "scale": frame.scale_bar(),
+            "ticks": [ticks[:: len(ticks) // 3 + 1] for ticks in frame.ticks(self.centre)],
+            "key": maps.velocity_key(edges),
+        }
 
     def area(self, area: Any) -> dict[str, Any]:
-        """Return an area's close-up, its mean series, and that of its most urgent point."""
-        series = self.region.area_series[area.area].to_numpy()
-        is_member = (self.stations["area"] == area.area).to_numpy(bool, na_value=False)
-        fastest = self.stations["recent_velocity"][is_member].abs().idxmax()
-        return {
-            "row": area,
-            "inset": self._inset(area.area),
-            "mean": self._chart("Mean, less seasons and jumps", series, area.onset),
-            "point": self._point_chart(self.stations["station"][fastest]),
-        }
+        """Return an area's close-up, its mean series, and that of its fastest point."""
+        drawn = {"row": area, "inset": self._inset(area.area), "mean": "", "point": ""}
+        if area.area in self.region.area_series:
+            series = self.region.area_series[area.area].to_numpy()
+            title, event = "Mean, less seasons and jumps", "speed-up began"
+            if area.kind == "jump":
+                title, event = "Mean, less seasons", "jump"
+            drawn["mean"] = self._chart(title, series, area.onset, event=event)
+        members = self.stations[(self.stations["area"] == area.area).fillna(False)]
+        # An area that holds its level may have left the file.
+        members = members[members["station"].isin(self.rows)]
+        if len(members):
+            fastest = members["recent_velocity"].abs().fillna(0).idxmax()
+            drawn["point"] = self.point_chart(members["station"][fastest])
+        return drawn
+
+    def chosen_points(self, names: Sequence[str]) -> list[Any]:
+        """Return the rows of the points that the user asked for, each with its chart."""
+        if unknown := [name for name in names if name not in self.rows]:
+            raise ValueError(f"There is no point named {unknown[0]!r} to draw.")
+        table = self.stations.set_index("station", drop=False).loc[list(names)]
+        rows = table.assign(is_drawn=True, letter="").to_dict("records")
+        return [row | {"chart": self.point_chart(row["station"])} for row in rows]
 
     def _spread_out(self, table: pd.DataFrame) -> pd.DataFrame:
         """Keep the first few points that lie apart, so that one slope does not fill a list."""
@@ -142,7 +181,7 @@ class _Page:
         # A point that holds its level may have left the file.
         is_drawn &= lone["station"].isin(self.rows).to_numpy()
         lone["letter"] = [chr(ord("A") + k - 1) for k in np.cumsum(is_drawn)]
-        charts = map(self._point_chart, lone["station"][is_drawn])
+        charts = map(self.point_chart, lone["station"][is_drawn])
         lone["chart"] = pd.Series(list(charts), lone.index[is_drawn], dtype=object)
         lone["is_drawn"] = is_drawn
         return lone
@@ -171,12 +210,37 @@ def _backtest(region: Region) -> dict[str, Any] | None:
     }
 
 
-def render_region(region: Region, title: str, retrospect: Retrospect | None = None) -> str:
+def _since_last_report(region: Region, retrospect: Retrospect | None) -> pd.DataFrame:
+    """Return the areas. One that rose in a run that wrote no page is still news on this one."""
+    areas = region.areas.copy()
+    if retrospect is None or retrospect.changes is None:
+        return areas
+    stations = region.stations.dropna(subset="area")
+    now = stations["level"].astype(str)
+    changed = stations["station"].map(retrospect.changes["level_before"].fillna(Level.NORMAL))
+    before = changed.where(changed.isin(LEVELS), now)
+    for row in areas[areas["state"] == SAME].itertuples():
+        level = LEVELS[middle_level(before[stations["area"] == row.area])]
+        if level < row.level:
+            areas.loc[row.Index, "state"] = NEW if level <= Level.NORMAL else ROSE
+    return areas
+
+
+def render_region(
+    region: Region, title: str, retrospect: Retrospect | None = None, chosen: Sequence[str] = ()
+) -> str:
     """Return the page, with every name escaped and every picture inside it."""
     page = _Page(region)
     stations = region.stations
     lone = page.lone_points()
     outside = stations[stations["area"].isna() & (stations["level"] > "normal")]
+    areas = _since_last_report(region, retrospect)
+    news = {
+        state: list(areas[areas["state"] == state].itertuples()) for state in (NEW, ROSE, SILENT)
+    }
+    shares = np.full((len(stations), 2), np.nan)
+    if len(page.placed):
+        shares = page.frame.shares(maps.local_metres(stations, page.centre))
     return render(
         "region.html",
         title=title,
@@ -184,6 +248,7 @@ def render_region(region: Region, title: str, retrospect: Retrospect | None = No
         region=region,
         earlier=earlier(retrospect, stations, page.clock),
         silent=int((stations["health"] == "late").sum()),
+        SILENT_POINTS=SILENT_POINTS,
         is_short=page.time[-1] < SEASON_YEARS * DAYS_PER_YEAR,
         unit=stations["unit"].iloc[0],
         counts=stations["level"].astype(str).value_counts(),
@@ -192,8 +257,12 @@ def render_region(region: Region, title: str, retrospect: Retrospect | None = No
         overview=page.overview(lone[lone["is_drawn"]]),
         velocity_key=maps.velocity_key(page.edges),
         level_colours=maps.LEVEL_COLOURS,
-        listed_areas=list(region.areas[:MOST_LISTED_AREAS].itertuples()),
-        drawn_areas=[page.area(area) for area in region.areas[:MOST_DRAWN_AREAS].itertuples()],
+        listed_areas=list(areas[:MOST_LISTED_AREAS].itertuples()),
+        drawn_areas=[page.area(area) for area in areas[:MOST_DRAWN_AREAS].itertuples()],
+        news={state: rows for state, rows in news.items() if rows},
+        kinds=areas["kind"].fillna("held").value_counts().to_dict(),
+        chosen_points=page.chosen_points(chosen),
+        lookup=lookup(region, shares),
         raised_points=lone[lone["level"] > "normal"].to_dict("records"),
         fast_points=lone[lone["level"] <= "normal"].to_dict("records"),
         backtest=_backtest(region),

@@ -24,9 +24,7 @@ from slopecast.site._settings import Settings, flag_of
 _NOT_FOR_POINTS = ("components", "expected", "restart")
 
 
-def _refuse_unusable(settings: Settings, n_products: int) -> None:
-    if n_products > 1:
-        raise ValueError("Run one InSAR product at a time, since each has its own line of sight.")
+def _refuse_unusable(settings: Settings) -> None:
     unusable = [flag_of(key) for key in _NOT_FOR_POINTS if getattr(settings, key)]
     if unusable or settings.method != "default":
         raise ValueError(f"An InSAR product does not take {(unusable or ['--method'])[0]}.")
@@ -48,6 +46,17 @@ def _up_to_the_present(
     return replace(points, dates=points.dates[~is_later], displacement=past)
 
 
+def _chosen(station: str | None, names: list[str], notes: list[str]) -> list[str]:
+    """Return the points that the user wants drawn. A name that is none must not cost the levels."""
+    if station is None:
+        return []
+    known = set(names)
+    wanted = [station] if station in known else [name.strip() for name in station.split(",")]
+    if unknown := [name for name in wanted if name not in known]:
+        notes.append(f"--station: there is no point named {', '.join(map(repr, unknown))} to draw.")
+    return [name for name in dict.fromkeys(wanted) if name in known]
+
+
 class PointsJob:
     """A product's points, as `monitor.run` takes them. They are forecast as they are judged."""
 
@@ -63,10 +72,15 @@ class PointsJob:
         self._horizon = settings.horizon if with_forecast else None
         paths = expand(settings.files)
         products = [path for path in paths if is_point_product(path)]
-        _refuse_unusable(settings, len(products))
+        _refuse_unusable(settings)
         box: Any = settings.box and tuple(settings.box)
         points = read_points(
-            products[0], box, settings.min_coherence, unit=settings.unit, encoding=settings.encoding
+            products,
+            box,
+            settings.min_coherence,
+            polygon=settings.polygon,
+            unit=settings.unit,
+            encoding=settings.encoding,
         )
         points = _up_to_the_present(points, products[0].name, settings, problems)
         self._present = present(points.dates, settings)
@@ -79,6 +93,9 @@ class PointsJob:
         self.names: Collection[str] = names
         self.moment = self._present.moment
         self.notes: list[str] = [] if self._triggers is None else self._triggers.attrs["changes"][:]
+        self._chosen = _chosen(settings.station, names, self.notes)
+        if self._chosen and not with_forecast:
+            self.notes.append("--station draws points in the report, which `forecast` writes.")
 
     def assess(self, memory: monitor.Memory) -> monitor.Standing:
         """Judge the points, and hold what earlier runs raised."""
@@ -114,4 +131,5 @@ class PointsJob:
         self._progress("Drawing the report")
         region = replace(self._region, problems=self._problems)
         files = {} if region.forecast is None else {"forecast.csv": monitor.as_csv(region.forecast)}
-        return report.render_region(region, self._settings.heading, retrospect), files
+        page = report.render_region(region, self._settings.heading, retrospect, self._chosen)
+        return page, files

@@ -53,8 +53,11 @@ def _owner(settings: Settings) -> monitor.Owner:
         file = relative_path(site, (settings.out or site).resolve())
         return monitor.Owner(file, str(site), settings.title)
     files = sorted({without_period(path.name) for path in settings.files})
-    chosen = settings.target, settings.components, settings.box, settings.min_coherence
-    return monitor.Owner(None, None, settings.title, "\n".join(files), json.dumps(chosen))
+    chosen = [settings.target, settings.components, settings.box, settings.min_coherence]
+    outline = [settings.polygon.name] if settings.polygon else []
+    return monitor.Owner(
+        None, None, settings.title, "\n".join(files), json.dumps([*chosen, *outline])
+    )
 
 
 def _draw_notice(

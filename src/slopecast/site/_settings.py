@@ -59,7 +59,10 @@ class Settings:
     )
     time: str | None = _option(READING, kinds.TEXT, "the column of times", metavar="COLUMN")
     station: str | None = _option(
-        READING, kinds.TEXT, "the column of station names in a long table", metavar="COLUMN"
+        READING,
+        kinds.TEXT,
+        "the column of station names in a long table; for InSAR, the points to draw, as A,B",
+        metavar="COLUMN",
     )
     dayfirst: bool | None = _option(READING, kinds.FLAG, "whether 01/02/2024 is 1 February")
     date_format: str | None = _option(READING, kinds.TEXT, "such as %d%m%Y", metavar="FORMAT")
@@ -103,6 +106,9 @@ class Settings:
     )
     box: list[float] | None = _option(
         SENSORS, kinds.NUMBERS, "keep InSAR points within west south east north", metavar="DEGREES"
+    )
+    polygon: Path | None = _option(
+        SENSORS, kinds.PATH, "keep InSAR points within a GeoJSON file's polygons", metavar="FILE"
     )
     min_coherence: float | None = _option(
         SENSORS, kinds.NUMBER, "keep InSAR points of at least this coherence"

@@ -63,8 +63,8 @@ def _read_settings(content: dict[str, Any], path: Path) -> Settings:
     values = {key: read_option(key, value, key) for key, value in content.items()}
     for key in ("files", "expected"):
         values[key] = [path.parent / file for file in values.get(key, ())]
-    if "out" in values:
-        values["out"] = path.parent / values["out"]
+    for key in values.keys() & {"out", "polygon"}:
+        values[key] = path.parent / values[key]
     by_name = {name: _read_station(name, table) for name, table in stations.items()}
     return Settings(**values, stations=by_name, site=path)
 

@@ -13,7 +13,9 @@ from slopecast.io._workbook import WORKBOOK_SUFFIXES
 from slopecast.io.points._licsbas import read_licsbas
 from slopecast.io.points._mintpy import read_mintpy
 from slopecast.io.points._points import Points
+from slopecast.io.points._polygon import Outline, read_polygons
 from slopecast.io.points._selection import Selection
+from slopecast.io.points._tiles import join_tiles
 from slopecast.io.points._wide import read_wide, sniff_wide
 from slopecast.io.points._wide_header import read_wide_header
 from slopecast.records import millimetres_in
@@ -92,11 +94,8 @@ def _read_table(path: Path, selection: Selection, encoding: str | None) -> Point
         raise ValueError(f"as {header.layout}, {error}") from error
 
 
-def _finish(points: Points, selection: Selection, unit: str | None) -> Points:
+def _finish(points: Points, unit: str | None) -> Points:
     """Convert to millimetres, and see that every point has a name of its own."""
-    if not len(points):
-        chosen = "" if selection.takes_all else " in the box and of the coherence asked for"
-        raise ValueError(f"it has no points with readings{chosen}.")
     changes = list(points.changes)
     table = points.table
     if not table["id"].is_unique or table["id"].eq("").any():
@@ -116,11 +115,19 @@ def _finish(points: Points, selection: Selection, unit: str | None) -> Points:
     return Points(points.dates, points.displacement, "mm" if scale else None, table, tuple(changes))
 
 
+def _read_tile(path: Path, selection: Selection, unit: str | None, encoding: str | None) -> Points:
+    with naming_the_file(path):
+        if path.suffix.lower() in _HDF5_SUFFIXES:
+            return _finish(_read_hdf5(path, selection), unit)
+        return _finish(_read_table(path, selection, encoding), unit)
+
+
 def read_points(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | Sequence[str | PathLike[str]],
     box: Sequence[float] | None = None,
     min_coherence: float | None = None,
     *,
+    polygon: Outline | None = None,
     unit: str | None = None,
     encoding: str | None = None,
 ) -> Points:
@@ -130,13 +137,16 @@ def read_points(
 
     Parameters
     ----------
-    path : path
+    path : path or list of path
         A table (text, compressed text or Parquet) with a row for each point and columns named like
         20190106, D20190106 or d_20190106; or a timeseries.h5 or cum.h5, which need h5py.
+        Several are the tiles or bursts of one track, and the column "tile" says which is whose.
     box : (west, south, east, north), optional
         Keep the points within these longitudes and latitudes, in degrees.
     min_coherence : float, optional
         Keep the points of at least this coherence.
+    polygon : path or dict, optional
+        Keep the points within the polygons of a GeoJSON file or object, in WGS 84.
     unit : str, optional
         The unit of length of the file's numbers. It overrides what the layout implies.
     encoding : str, optional
@@ -158,15 +168,26 @@ def read_points(
     >>> text = "pid,latitude,longitude,20190106,20190112,20190118\nA,46.1,11.2,0,-1.5,-3\n"
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = pathlib.Path(folder, "tile.csv").write_text(text)
-    ...     points = read_points(pathlib.Path(folder, "tile.csv"), box=(11, 46, 12, 47))
+    ...     points = read_points(pathlib.Path(folder, "tile.csv"), (11, 46, 12, 47), unit="mm")
     >>> points.displacement.tolist(), points.unit
     ([[0.0, -1.5, -3.0]], 'mm')
     """
-    selection = Selection(None if box is None else tuple(map(float, box)), min_coherence)
+    polygons = None if polygon is None else read_polygons(polygon)
+    selection = Selection(None if box is None else tuple(map(float, box)), min_coherence, polygons)
     if unit is not None and millimetres_in(unit) is None:
         raise ValueError(f"unit must be a length, such as 'mm' or 'm', not {unit!r}.")
-    path = Path(path)
-    with naming_the_file(path):
-        if path.suffix.lower() in _HDF5_SUFFIXES:
-            return _finish(_read_hdf5(path, selection), selection, unit)
-        return _finish(_read_table(path, selection, encoding), selection, unit)
+    paths = [Path(one) for one in ([path] if isinstance(path, str | PathLike) else path)]
+    if not paths:
+        raise ValueError("path must name at least one file.")
+    # Tiles in folders of their own may have the same name.
+    is_distinct = len({one.name for one in paths}) == len(paths)
+    tiles = {
+        one.name if is_distinct else one.as_posix(): points
+        for one in paths
+        if len(points := _read_tile(one, selection, unit, encoding))
+    }
+    if not tiles:
+        chosen = " in the box or polygon and of the coherence asked for" * (not selection.takes_all)
+        names = ", ".join(map(str, paths))
+        raise ValueError(f"Cannot read {names}: it has no points with readings{chosen}.")
+    return join_tiles(list(tiles.values()), list(tiles)) if paths[1:] else tiles.popitem()[1]

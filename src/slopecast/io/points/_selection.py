@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Flags, Floats
+from slopecast.io.points._polygon import Polygons, is_inside
 
 # A gigabyte in single precision.
 MAX_READINGS = 250_000_000
@@ -26,6 +27,7 @@ class Selection:
 
     box: tuple[float, ...] | None = None
     min_coherence: float | None = None
+    polygons: Polygons | None = None
 
     def __post_init__(self) -> None:
         if self.box is not None and (len(self.box) != 4 or not self.box[1] < self.box[3]):
@@ -36,7 +38,7 @@ class Selection:
     @property
     def takes_all(self) -> bool:
         """Whether no choice was made."""
-        return self.box is None and self.min_coherence is None
+        return self.box is None and self.min_coherence is None and self.polygons is None
 
     def keeps(self, table: pd.DataFrame) -> Flags:
         """Flag the wanted rows of a table of points."""
@@ -49,6 +51,12 @@ class Selection:
             width = east - west if west <= east else east - west + 360
             kept &= ((table["longitude"] - west) % 360 <= width).to_numpy()
             kept &= table["latitude"].between(south, north).to_numpy()
+        if self.polygons is not None:
+            if "longitude" not in table:
+                raise ValueError(
+                    "it gives no longitudes and latitudes, so polygon= cannot be used."
+                )
+            kept &= is_inside(self.polygons, table[["longitude", "latitude"]].to_numpy(float))
         if self.min_coherence is not None:
             if "coherence" not in table:
                 raise ValueError("it gives no coherence, so min_coherence= cannot be used.")
@@ -62,6 +70,6 @@ def refuse_many(n_points: float, n_dates: int) -> None:
     if n_points * n_dates > MAX_READINGS:
         raise ValueError(
             f"about {n_points:,.0f} points of {n_dates} dates are past the limit of "
-            f"{MAX_READINGS:,} readings. Choose fewer with box= (--box) or min_coherence= "
-            "(--min-coherence)."
+            f"{MAX_READINGS:,} readings. Choose fewer with box= (--box), polygon= (--polygon) or "
+            "min_coherence= (--min-coherence)."
         )

@@ -25,6 +25,10 @@ _USUAL_NAMES = {
     "coherence": r"(\w+_)?(temp(oral)?|ens)?(coh|coher|coherence)(_avg)?",
 }
 EGMS = "an EGMS table"
+# Others name a column `pid` too, so it takes two of these beside it.
+_EGMS_COLUMNS = {"mp_type", "rmse", "rmse_ts", "temporal_coherence", "amplitude_dispersion"}
+_EGMS_COLUMNS |= {"mean_velocity", "mean_velocity_std", "acceleration_std", "seasonality"}
+_EGMS_COLUMNS |= {"seasonality_std", "los_east", "height_ortho", "height_wgs84"}
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ def _layout_and_unit(attributes: list[str], example: str) -> tuple[str, str | No
         unit.partition("/")[0] for unit in map(unit_in_name, attributes) if unit and "/" in unit
     ]
     stated = next(filter(millimetres_in, [unit_in_name(example), *rates]), None)
-    if "pid" in spelled:
+    if "pid" in spelled and len(spelled & _EGMS_COLUMNS) >= 2:
         return EGMS, stated or "mm"
     if {"pnt_id", "pnt_line", "pnt_pixel"} <= spelled:
         return "an STM table", stated or "m"
