@@ -2,7 +2,7 @@
 
 Straight pieces give the mean speed since the last bend, which is too low while a slope gathers
 pace. So curves are tried too, and the answer is the mean over all of them, each weighted by how
-well it fits. Its error holds their disagreement.
+well it fits. Its error holds their disagreement, and the slow wander of the noise.
 """
 
 from collections.abc import Iterator
@@ -69,6 +69,15 @@ def _pasts(time: Floats, parts: Parts) -> Iterator[list[tuple[float, bool, Float
             yield earlier + faults
 
 
+def _wander(time: Floats, residual: Floats) -> float:
+    """Return the variance of the velocity that the noise alone shows, from one year to the next."""
+    count = min(round(-time[0]), len(time) // (2 * _LEAST_INTERVALS))
+    if count < 2:
+        return 0.0
+    years = np.array_split(np.arange(len(time)), count)
+    return float(np.mean([np.polyfit(time[rows], residual[rows], 1)[0] ** 2 for rows in years]))
+
+
 def present_speed(series: Floats, parts: Parts, scene: Scene) -> Speed:
     """Measure a series of at least 3 readings, given the `parts` of its straight fit."""
     is_read = np.isfinite(series)
@@ -85,11 +94,13 @@ def present_speed(series: Floats, parts: Parts, scene: Scene) -> Speed:
 
     # Schwarz's criterion charges for each size. An event also pays for its date, and for its kind.
     event_cost = 3 * np.log(len(time)) - 2 * np.log(_POWERS[1])
-    fits, best = [], (np.inf, target, np.zeros(len(time)))
+    fits = []
+    best_score, best_residual, best_course = np.inf, target, np.zeros(len(time))
     for events in _pasts(time, Parts._make(part[is_read] for part in parts)):
         design = np.column_stack([np.ones(len(time)), time, *waves, *(e[2] for e in events)])
         # The weights that add up the coefficients to the velocity now.
         mix = np.r_[0, 1, np.zeros(len(waves)), [event[1] for event in events]]
+        # Each curve is fitted to what these terms leave of it, and of the series.
         inverse = np.linalg.pinv(weight[:, None] * design)
         fitted, explained = inverse @ target, inverse @ weighted
         residual = target - weight * (design @ fitted)
@@ -104,22 +115,20 @@ def present_speed(series: Floats, parts: Parts, scene: Scene) -> Speed:
         costs = len(events) * event_cost + (slopes != 0) * np.log(len(time)) - 2 * np.log(priors)
         fits.append([mix @ fitted + sizes * added, variances, misfits, costs])
         scores = len(time) * np.log(misfits) + costs
-        if scores[k := scores.argmin()] < best[0]:
-            own = (fitted - sizes[k] * explained[:, k]) * mix
-            best = (
-                scores[k],
-                residual - sizes[k] * left[:, k],
-                design @ own + sizes[k] * curves[:, k],
-            )
+        if scores[k := scores.argmin()] < best_score:
+            best_score, best_residual = scores[k], residual - sizes[k] * left[:, k]
+            movement = (fitted - sizes[k] * explained[:, k]) * mix
+            best_course = design @ movement + sizes[k] * curves[:, k]
 
     velocities, variances, misfits, costs = np.hstack(fits)
     # Correlated noise is worth fewer readings.
-    correlation = correlation_factor(np.ascontiguousarray(best[1], float))
+    correlation = correlation_factor(np.ascontiguousarray(best_residual, float))
     scores = len(time) * np.log(misfits) / correlation + costs
     chances = np.exp((scores.min() - scores) / 2)
     velocity = np.average(velocities, weights=chances)
     noise = correlation * misfits / max(len(time) - len(waves) - 4, 1)
     variance = np.average(noise * variances + (velocities - velocity) ** 2, weights=chances)
+    variance += _wander(time, best_residual)
     course = np.full(len(series), np.nan)
-    course[is_read] = best[2] - np.polyval(np.polyfit(time, best[2], 1), time)
+    course[is_read] = best_course - np.polyval(np.polyfit(time, best_course, 1), time)
     return Speed(float(velocity), float(np.sqrt(variance)), course)

@@ -88,6 +88,8 @@ def site_template(settings: Settings, path: Path) -> str:
     }
     values = {"title": settings.files[0].stem.strip("*") or "Site", **values, "out": "report"}
     values["files"] = [relative_path(file, path.parent) for file in settings.files]
+    if settings.polygon:
+        values["polygon"] = relative_path(settings.polygon, path.parent)
     if settings.expected:
         values["expected"] = [relative_path(file, path.parent) for file in settings.expected]
     is_daily = grid is not None and (grid.steps_per_year or 0) >= _STEPS_A_YEAR_IF_DAILY
