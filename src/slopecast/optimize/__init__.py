@@ -1,7 +1,8 @@
-"""Minimisers on the unit cube."""
+"""Minimisers on the unit cube, and non-negative least squares."""
 
 from slopecast.optimize._genetic import genetic_search
+from slopecast.optimize._non_negative import solve_non_negative
 from slopecast.optimize._sparrow import MOVES, sparrow_search
 from slopecast.optimize._swarm import particle_swarm
 
-__all__ = ["MOVES", "genetic_search", "particle_swarm", "sparrow_search"]
+__all__ = ["MOVES", "genetic_search", "particle_swarm", "solve_non_negative", "sparrow_search"]

@@ -9,12 +9,11 @@ can be far larger than its movement. NaN is a driver that has not been read yet.
 import numpy as np
 
 from slopecast._utils import Flags, Floats, Integers, compiled, compiled_exactly
+from slopecast.optimize import solve_non_negative
 from slopecast.regressors._response_terms import Terms
 
 # Each coefficient is held toward zero by this many independent readings that show no response.
 _PENALTY_READINGS = 3.0
-# Enough for the forecast to settle; a fixed count makes it a smooth function of the readings.
-_SWEEPS = 30
 # The gain follows the last quarter, held toward 1 by a tenth of the last year's evidence.
 _GAIN_YEARS = 0.25
 _GAIN_PRIOR = 0.1
@@ -147,28 +146,19 @@ def _dot(first: Floats, second: Floats) -> float:
 def fit_coefficients(
     design: Floats, velocity: Floats, weights: Floats, spreads: Floats, smoothing: float
 ) -> Floats:
-    """Solve non-negative ridge regression by coordinate descent, over the steps in `weights`."""
+    """Solve non-negative ridge regression over the steps in `weights`."""
     size = len(design)
     gram = np.empty((size, size))
-    unexplained = np.empty(size)
+    explained = np.empty(size)
     for row in range(size):
         weighted = weights * design[row, : len(weights)]
-        unexplained[row] = _dot(weighted, velocity)
+        explained[row] = _dot(weighted, velocity)
         for column in range(row + 1):
             gram[row, column] = gram[column, row] = _dot(weighted, design[column])
     penalty_weight = _PENALTY_READINGS * smoothing * weights.sum() / len(weights)
-    coefficients = np.zeros(size)
-    for _ in range(_SWEEPS):
-        for row in range(size):
-            if gram[row, row] == 0:
-                continue
-            penalty = penalty_weight * spreads[row - 1] ** 2 if row else 0.0
-            own = unexplained[row] + gram[row, row] * coefficients[row]
-            change = max(own / (gram[row, row] + penalty), 0.0) - coefficients[row]
-            coefficients[row] += change
-            for column in range(size):
-                unexplained[column] -= change * gram[row, column]
-    return coefficients
+    for row in range(1, size):
+        gram[row, row] += penalty_weight * spreads[row - 1] ** 2
+    return solve_non_negative(gram.reshape(1, size, size), explained.reshape(1, size))[0]
 
 
 @compiled_exactly

@@ -6,9 +6,7 @@ import numpy as np
 
 from slopecast._utils import Flags, Floats, Integers, compiled_exactly, ratio
 from slopecast.neural.pretrained.features._channels import Requests
-
-# A fixed count, so that no rounding error can decide when to stop.
-_SWEEPS = 30
+from slopecast.optimize import solve_non_negative
 
 
 @compiled_exactly
@@ -51,24 +49,6 @@ def _fading_covariance(
         covariances[request] = covariance
         weights[request] = weight
     return means, covariances, weights
-
-
-@compiled_exactly
-def _solve_non_negative(matrices: Floats, targets: Floats) -> Floats:
-    """Minimise x'Ax / 2 - b'x over x >= 0, for each A and b, by coordinate descent."""
-    solutions = np.zeros(targets.shape)
-    for request in range(len(targets)):
-        matrix = matrices[request]
-        solution = solutions[request]
-        residual = targets[request].copy()
-        for _ in range(_SWEEPS):
-            for i in range(len(solution)):
-                move = max(residual[i] / matrix[i, i], -solution[i])
-                if move != 0.0:
-                    solution[i] += move
-                    for j in range(len(solution)):
-                        residual[j] -= move * matrix[i, j]
-    return solutions
 
 
 @dataclass(frozen=True)
@@ -125,7 +105,7 @@ class Regression:
         if sign is None:
             effects = np.linalg.solve(matrices, self.with_response[..., None])[..., 0]
         else:
-            effects = _solve_non_negative(matrices, self.with_response * sign[:, None])
+            effects = solve_non_negative(matrices, self.with_response * sign[:, None])
             effects *= sign[:, None]
         variance = self.response_spread**2 + 1e-6 * self.mean_response**2
         explained = ratio((effects * self.with_response).sum(axis=1), variance)
