@@ -116,3 +116,17 @@ def test_the_response_to_a_storm_and_its_plot():
     curves, bars = display.ax_.child_axes
     assert_allclose(curves.lines[0].get_ydata()[1:], display.response["rain_mm"])
     assert_allclose([bar.get_width() for bar in bars.patches], 100 * display.shares)
+
+
+def test_a_drawdown_ends_and_the_plot_says_what_it_assumes():
+    table = weather()[["reservoir_m"]]
+    X, y = slope(table, 0.5 + np.maximum(165 - table["reservoir_m"].to_numpy(), 0))
+    model = sc.SlopeResponseRegressor().fit(X, y)
+    display = ResponseDisplay.from_estimator(model, n_steps=30, lasts=4)
+    moved = display.response["reservoir_m"]
+    assert moved[30] == pytest.approx(moved[15], rel=0.02)
+    assert 0 < 3 * moved[30] < model.response(30, lasts=30)["reservoir_m"][30]
+    curves = display.ax_.child_axes[0]
+    assert curves.lines[0].get_label().endswith(" m at once, back after 4 weeks")
+    assert curves.get_xlabel() == "Weeks since the event began"
+    assert curves.get_ylabel() == "Extra downhill movement, mm"

@@ -223,11 +223,11 @@ class SlopeResponseRegressor(WindowRegressor):
         moved, miss = self._run(values)
         return moved + np.outer(miss, self.carry_)
 
-    def response(self, n_steps: int = 12, size: float = 2.0) -> pd.DataFrame:
+    def response(self, n_steps: int = 12, size: float = 2.0, lasts: int = 3) -> pd.DataFrame:
         """Return the extra downhill movement that follows one event of each driver, at gain 1.
 
-        Every driver starts steady at its median. Rain or snowmelt then rises for one step, the
-        reservoir falls and stays down, and the temperature rises and stays up.
+        Every driver starts steady at its median. Rain or snowmelt then rises for one step. The
+        reservoir falls, or the temperature rises, within one step, and is back after `lasts`.
 
         Parameters
         ----------
@@ -235,12 +235,16 @@ class SlopeResponseRegressor(WindowRegressor):
             The steps to follow the event for.
         size : float, default=2
             The event, in standard deviations of its driver.
+        lasts : int, default=3
+            The steps for which the reservoir stays down, or the temperature up. A slope may move
+            faster for as long as they do.
 
         Returns
         -------
         DataFrame
             The movement so far, in the target's unit: a row for each step, and a column for each
-            driver. `attrs["events"]` has each driver's change, in its own unit.
+            driver. `attrs["events"]` has each driver's change, in its own unit, and
+            `attrs["lasts"]` its length in steps. `attrs` also has `target` and `steps_per_year`.
         """
         check_is_fitted(self)
         terms = make_terms(list(self.drivers_.values()), self.steps_per_year_)
@@ -249,14 +253,17 @@ class SlopeResponseRegressor(WindowRegressor):
         calm = np.repeat(steady, n_steps, axis=1)
         baseline = self._velocity_ahead(steady, stores, calm, terms)
         curves = pd.DataFrame(index=pd.RangeIndex(1, n_steps + 1, name="ahead"))
-        events = {}
+        events, lengths = {}, {}
         for driver, (name, role) in enumerate(self.drivers_.items()):
             sign = -1 if role == Role.RESERVOIR else 1
             events[name] = float(sign * size * self._usual_event[driver])
             plan = calm.copy()
-            plan[driver, : 1 if role.is_amount else n_steps] += events[name]
+            lengths[name] = 1 if role.is_amount else lasts
+            plan[driver, : lengths[name]] += events[name]
             curves[name] = (self._velocity_ahead(steady, stores, plan, terms) - baseline).cumsum()
-        curves.attrs["events"] = events
+        target = self._layout.channels[0].variable
+        curves.attrs = {"events": events, "lasts": lengths}
+        curves.attrs |= {"target": target, "steps_per_year": self.steps_per_year_}
         return curves
 
     def __sklearn_tags__(self) -> Tags:
