@@ -17,7 +17,8 @@ LAYERS = [
     {"monitor"},
     {"plotting"},
     {"region", "sktime"},
-    {"alerts", "forecaster", "recipes", "_pretrain"},
+    {"forecaster"},
+    {"alerts", "recipes", "_pretrain"},
     {
         "decomposition",
         "feature_extraction",

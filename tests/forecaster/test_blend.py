@@ -47,7 +47,14 @@ def test_a_miss_counts_from_its_reading_and_only_at_its_station():
 
 def test_every_expert_that_applies_is_shown(table):
     members = sc.SlopeForecaster(TARGET, horizon=3).fit(table).members_
-    assert {"pretrained", "season", "response", "drift", "voight"} < set(members.index)
+    assert set(members.index) == {
+        "pretrained",
+        "pretrained_median",
+        "steady",
+        "slowed",
+        "season",
+        "response",
+    }
     assert members["relative_rmse"].between(0.2, 2).all()
     bare = sc.SlopeForecaster(TARGET, horizon=3).fit(table[[TARGET]].reset_index(drop=True))
     assert not {"season", "response"} & set(bare.members_.index)

@@ -50,7 +50,7 @@ def test_parameter_conventions(check):
 def test_one_dated_row_for_each_station_and_step(model, panel):
     result = model.fit(panel).predict(panel)
     last = panel["date"].max()
-    assert list(result) == ["station", "origin", "date", "ahead", *BOUNDS, "unit"]
+    assert list(result) == ["station", "origin", "date", "ahead", *BOUNDS, "unit", "may_fail"]
     assert result["station"].tolist() == ["simulated-1"] * 3 + ["simulated-2"] * 3
     assert (result["origin"] == last).all()
     assert result["date"].tolist() == [last + pd.Timedelta(weeks=k) for k in (1, 2, 3)] * 2

@@ -139,3 +139,26 @@ def test_neither_the_order_of_columns_nor_a_battery_matters(rng):
     table = record(rng, rain_driven(rain), "W", 0.3, rain_mm=rain, upper_rain_mm=rain[::-1])
     other = table.assign(logger_battery_v=rng.normal(12.6, 0.1, 160)).iloc[:, ::-1]
     assert_allclose(movement(other, 4), movement(table, 4), atol=1e-3)
+
+
+def test_like_years_give_a_narrow_interval(rng):
+    end = movement(summers(rng, 150 * rng.uniform(0.92, 1.08, 8)), 12).iloc[-1]
+    assert end["lower"] < 150 < end["upper"] < end["lower"] + 0.55 * 150
+
+
+def test_a_slope_that_has_come_to_rest_stays_there(rng):
+    assert movement(summers(rng, [400, 450, 380, 60, 5]), 12)["forecast"].iloc[-1] < 40
+
+
+def test_chances_are_in_order_of_limit_time_and_rain(rng):
+    rain = wet_winters(rng, 200)
+    table = record(rng, rain_driven(rain), "W", 0.3, rain_mm=rain)
+    model = sc.SlopeForecaster(TARGET, horizon=4).fit(table)
+    asked = pd.MultiIndex.from_product([[TARGET], [1, 5, 20, 60], [1, 2, 3, 4]])
+    limits = asked.to_frame(index=False, name=["station", "limit", "ahead"])
+    storms = ({"rain_mm": size * np.array([1, 2, 0, 1])} for size in [0, 1, 9, 10, 30, 70, 75])
+    found = [model.predict_exceedance(table, limits, scenario=s)["probability"] for s in storms]
+    chances = np.reshape(found, (-1, 4, 4))
+    for axis, way in enumerate([1, -1, 1]):
+        assert (way * np.diff(chances, axis=axis) > -1e-6).all()
+    assert chances[0, 2, -1] < 0.2 < 0.8 < chances[-1, 2, -1]

@@ -70,6 +70,18 @@ def test_the_summary_gives_level_speed_limit_changes_and_window(analysis, files)
     assert f"silent G03, last read {analysis.readings['G03'].index[-1]:%F}" in text
 
 
+def test_a_forecast_that_reaches_the_failure_window_is_no_ceiling(analysis, files):
+    page = files["report.html"].decode()
+    assert re.search(
+        "G01.* may fail in this time, so the forecast is no ceiling", summary_of(page)[1]
+    )
+    sections = dict(re.findall(r'(?s)<section class="station".*?<bdi>(\w+)(.*?)</section>', page))
+    assert "the interval is no ceiling" in sections["G01"]
+    assert "ceiling" not in sections["G03"]
+    flagged = analysis.forecast.groupby("station")["may_fail"].last()
+    assert flagged[["G01", "G05"]].tolist() == [True, False]
+
+
 def test_the_page_holds_the_evidence_with_its_units(analysis, files):
     text = words(files["report.html"].decode())
     [offset] = analysis.assessment.offsets.itertuples()

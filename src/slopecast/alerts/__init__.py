@@ -2,22 +2,27 @@
 
 from slopecast.alerts._assess import assess_alerts
 from slopecast.alerts._failure import FailureTime, predict_failure_time
+from slopecast.alerts._findings import Evidence
 from slopecast.alerts._levels import LEVELS, Level
 from slopecast.alerts._limits import limits_in_force
 from slopecast.alerts._plan import WATCH_MM_A_DAY
 from slopecast.alerts._replay import Replay, replay_alerts
+from slopecast.alerts._speeding import Rises, running_away
 from slopecast.motion import estimate_motion, measure_offsets
 
 __all__ = [
     "LEVELS",
     "WATCH_MM_A_DAY",
+    "Evidence",
     "FailureTime",
     "Level",
     "Replay",
+    "Rises",
     "assess_alerts",
     "estimate_motion",
     "limits_in_force",
     "measure_offsets",
     "predict_failure_time",
     "replay_alerts",
+    "running_away",
 ]

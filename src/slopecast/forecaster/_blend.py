@@ -36,6 +36,8 @@ _SURPRISE = 3.0
 # Where the blend departs from the reference, the interval's far end follows it in full, and its
 # near end by this share of the way.
 _NEAR_END_FOLLOWS = 0.4
+# The blend starts with this many independent forecasts that were no better than the reference's.
+_NO_GAIN_PRIOR = 1.0
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,19 @@ def _own_evidence(panel: Panel, trials: Trials) -> Floats:
     return long + short
 
 
-def _combine(opinions: Opinions, weights: Floats) -> Forecast:
-    """Step 5. The more the blend departs from the reference, the wider its interval."""
+def _combine(opinions: Opinions, evidence: Floats, prior: Floats) -> Forecast:
+    """Steps 4 and 5. The first expert is the reference.
+
+    The interval narrows as far as the blend has beaten the reference, and widens as it departs.
+    """
+    weights = best_weights(evidence, prior)
     point = np.einsum("rhe,re->rh", opinions.points, weights)
-    reference = opinions.reference
+    loss = np.einsum("re,ref,rf->r", weights, evidence, weights)
+    gain = np.minimum((loss + _NO_GAIN_PRIOR) / (evidence[:, 0, 0] + _NO_GAIN_PRIOR), 1)
+    reference, narrowing = opinions.reference, np.sqrt(gain)[:, None]
     departure = point - reference.point
-    below = reference.below + (1 - _NEAR_END_FOLLOWS) * np.maximum(departure, 0)
-    above = reference.above + (1 - _NEAR_END_FOLLOWS) * np.maximum(-departure, 0)
+    below = narrowing * reference.below + (1 - _NEAR_END_FOLLOWS) * np.maximum(departure, 0)
+    above = narrowing * reference.above + (1 - _NEAR_END_FOLLOWS) * np.maximum(-departure, 0)
     return Forecast(point, below, above)
 
 
@@ -116,8 +124,7 @@ class Blend:
         """Replay the blend over the trials of a fit, which gives its out-of-sample errors."""
         trials = trials[trials.order()]
         own = _own_evidence(panel, trials)
-        weights = best_weights(own + _mean_by(trials.position, own), panel.prior)
-        blended = _combine(trials.opinions, weights)
+        blended = _combine(trials.opinions, own + _mean_by(trials.position, own), panel.prior)
 
         newest = own[np.diff(trials.station, append=-1) != 0]
         site_evidence = newest.mean(axis=0)
@@ -171,7 +178,7 @@ class Blend:
         own = _own_evidence(self.panel, trials[order])[place]
         since_fit = np.maximum(new.position - self.fitted_until, 0)
         site = np.exp(-since_fit / _memory(self.panel))[:, None, None] * self.site_evidence
-        blended = _combine(new.opinions, best_weights(own + site, self.panel.prior))
+        blended = _combine(new.opinions, own + site, self.panel.prior)
 
         all_blended: Any = earlier_blended + blended
         errors = PastErrors.of(all_blended, trials.actual, trials.position, self.origins_per_trial)

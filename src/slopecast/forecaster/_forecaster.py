@@ -17,6 +17,7 @@ from slopecast._utils import (
     COUNT,
     PROPER_SHARE,
     REGRESSOR,
+    Flags,
     Floats,
     Integers,
     StrOptions,
@@ -27,6 +28,7 @@ from slopecast.exceptions import LookAheadWarning
 from slopecast.forecaster._limits import Limits
 from slopecast.forecaster._outlook import Outlook
 from slopecast.forecaster._panels import DefaultPanel, OwnPanel, Panel
+from slopecast.forecaster._rain_ladder import RainLadder
 from slopecast.forecaster._scenario import ScenarioReader, recorded_scenario
 from slopecast.intervals import METHODS, Asked, Calibration
 from slopecast.model_selection import ForecastSplit, Period, period_bounds, replay, resolve_cv
@@ -41,8 +43,9 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
     """Forecast each station of a monitoring table, with intervals.
 
     By default it blends several experts: a pretrained network, the same season in earlier years,
-    the slope's response to rain and reservoir, drift, and Voight's law of accelerating creep. Their
-    weights are chosen anew at every origin, from the errors that were known by then.
+    the slope's response to rain and reservoir, a steady pace, and coming to rest. Their weights are
+    chosen anew at every origin, from the errors that were known by then. A slope that is plainly
+    running away is carried on by Voight's law of accelerating creep.
 
     Parameters
     ----------
@@ -107,7 +110,7 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
     >>> from slopecast.datasets import simulate_slope
     >>> table = simulate_slope()
     >>> list(SlopeForecaster("displacement_mm", horizon=4).fit(table).predict(table))
-    ['station', 'origin', 'date', 'ahead', 'forecast', 'lower', 'upper', 'unit']
+    ['station', 'origin', 'date', 'ahead', 'forecast', 'lower', 'upper', 'unit', 'may_fail']
     """
 
     _parameter_constraints = {
@@ -271,14 +274,17 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
             )
         return cutter, rows, coming
 
-    def _bounds(self, readings: Readings, rows: Rows, coming: Scenario) -> dict[str, Floats]:
-        """Return the movement from each row, and its interval."""
+    def _bounds(
+        self, readings: Readings, rows: Rows, coming: Scenario
+    ) -> tuple[dict[str, Floats], Flags]:
+        """Return the movement from each row with its interval, and where that is no ceiling."""
 
         def bounds(calibration: Calibration, asked: Asked, _: Integers) -> Floats:
-            return calibration.bounds(asked, self.level, self.interval)
+            moved = calibration.bounds(asked, self.level, self.interval)
+            return np.hstack([moved, np.broadcast_to(asked.may_fail, moved[:, 0].shape)[:, None]])
 
         result = self._outlook.summarise(bounds, readings, rows, coming, self.n_jobs)
-        return {name: result[:, k] for k, name in enumerate(_BOUNDS)}
+        return {name: result[:, k] for k, name in enumerate(_BOUNDS)}, result[:, -1] > 0
 
     def predict(
         self, table: pd.DataFrame, scenario: Mapping[str, Any] | pd.DataFrame | None = None
@@ -297,8 +303,9 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
         -------
         DataFrame
             `station`, `origin`, `date`, `ahead`, and in the target's `unit`, `forecast`, `lower`
-            and `upper`. A stale station has an old `origin`. One with under four readings is left
-            out, with a warning.
+            and `upper`. `may_fail` is True at the steps by which a slope that is running away may
+            have failed: the bounds are then no ceiling. A stale station has an old `origin`. One
+            with under four readings is left out, with a warning.
 
         Warns
         -----
@@ -307,9 +314,10 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
         """
         cutter, rows, coming = self._live(table, scenario)
         last = cutter.read(rows, np.zeros(1, dtype=int))
-        moved = self._bounds(cutter.readings, rows, coming)
+        moved, may_fail = self._bounds(cutter.readings, rows, coming)
         columns = {name: last + movement for name, movement in moved.items()}
-        return cutter.long_table(rows, self.horizon, **columns, unit=self.unit_ or "")
+        unit = self.unit_ or ""
+        return cutter.long_table(rows, self.horizon, **columns, unit=unit, may_fail=may_fail)
 
     def predict_exceedance(
         self,
@@ -342,16 +350,23 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
         DataFrame
             A row for each limit: `station`, `origin`, `date` (the last step's), `probability` and,
             for a table of limits, `limit` and `ahead`. The chance rests on a few hundred past
-            errors at most, so values near 0 or 1 mean "beyond the evidence".
+            errors at most, so values near 0 or 1 mean "beyond the evidence". It never rises
+            with the limit, and never falls with `ahead` or as a scenario's rain is scaled up.
         """
         cutter, rows, coming = self._live(table, scenario)
         asked_for = Limits.read(limit, ahead, cutter.readings.names[rows.station], self.horizon)
+        gauges = self._scenarios.wettest(self.roles_) if self.estimator is None else {}
+        ladder = RainLadder.of(coming, gauges, len(rows))
         limits, steps = asked_for.by_station()
 
         def chance(calibration: Calibration, asked: Asked, batch: Integers) -> Floats:
-            return calibration.exceedance(asked, limits[batch], steps[batch], direction)
+            own = ladder.rows[batch]
+            return calibration.exceedance(asked, limits[own], steps[own], direction)
 
-        chances = self._outlook.summarise(chance, cutter.readings, rows, coming, self.n_jobs)
+        paths = rows[ladder.rows], ladder.scenario
+        chances = ladder.in_order(
+            self._outlook.summarise(chance, cutter.readings, *paths, self.n_jobs)
+        )
         dated = cutter.long_table(rows, self.horizon)
         result = dated.iloc[asked_for.station * self.horizon + asked_for.ahead - 1, :-1]
         result = result.assign(probability=chances[asked_for.station, asked_for.slot])
@@ -424,4 +439,4 @@ class _Replayed:
         readings = readings.with_triggers(model.triggers_)
         known = [name for name in as_list(model.known_ahead) if name in model.triggers_]
         scenario = recorded_scenario(Cutter(readings), rows, known, model.horizon)
-        return rows, model._bounds(readings, rows, scenario)
+        return rows, model._bounds(readings, rows, scenario)[0]

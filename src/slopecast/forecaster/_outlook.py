@@ -10,6 +10,8 @@ import numpy as np
 from slopecast._utils import Flags, Floats, Integers, even_sample, run_all
 from slopecast.forecaster._blend import Blend, Trials
 from slopecast.forecaster._panels import Panel
+from slopecast.forecaster._run_ups import find_run_ups
+from slopecast.forecaster._running_away import carry_on
 from slopecast.forecaster._scenario import recorded_scenario
 from slopecast.forecaster._wild import Screened
 from slopecast.intervals import Asked, Calibration, Forecast
@@ -27,6 +29,7 @@ _MOST_TRIALS = 24_000
 _MOST_TRIALS_PER_STATION = 1200
 _MOST_STATIONS_ALL_TRIED = 400
 _STATIONS_TRIED_IN_A_REGION = 100
+_MOST_TRIALS_IN_A_REGION = 6000
 _BATCH_STATIONS = 512
 _BATCH_ROWS = 16_384
 
@@ -54,13 +57,15 @@ class Outlook:
         is_due = rows.position % self.spacing == 0
         rows = rows[is_due | (rows.position == self.fitted_until)]
         groups = [mine for _, mine in rows.by_station()]
+        n_trials = _MOST_TRIALS
         if len(groups) > _MOST_STATIONS_ALL_TRIED:
+            n_trials = _MOST_TRIALS_IN_A_REGION
             groups = [groups[k] for k in even_sample(len(groups), _STATIONS_TRIED_IN_A_REGION)]
-        most = min(_MOST_TRIALS // len(groups), _MOST_TRIALS_PER_STATION)
+        most = min(n_trials // len(groups), _MOST_TRIALS_PER_STATION)
         return rows[np.concatenate([mine[-most:] for mine in groups])]
 
     def _screen(self, readings: Readings) -> Screened:
-        return Screened.of(readings, self.neighbours, self.panel.screens_wild_steps)
+        return Screened.of(readings, self.neighbours, self.panel.is_default)
 
     def blend(self, known: Sequence[Any]) -> Blend:
         """Return the blend for forecasts that are told the coming values of `known`."""
@@ -95,7 +100,10 @@ class Outlook:
             stations, station = np.unique(rows.station[batch], return_inverse=True)
             part = record if len(stations) == len(readings.values) else record.of_stations(stations)
             plan = {name: scenario[name][batch] for name in known}
-            asked = self._forecast(blend, part, Rows(station, rows.position[batch]), plan)
+            origins = Rows(station, rows.position[batch])
+            asked = self._forecast(blend, part, origins, plan)
+            asked = self._heed_run_ups(asked, readings, rows[batch])
+            asked = replace(asked, forecast=_doubt(asked.forecast, part.wild_part(origins)))
             return summary(blend.calibration, asked, batch)
 
         batches = []
@@ -156,8 +164,14 @@ class Outlook:
 
         opinions = self.panel.consult(record.seen, record.trusted(both), scenario)
         new = Trials(both.station, both.position, opinions, actual)
-        result = blend.forecast(cutter, new, is_asked)
-        return replace(result, forecast=_doubt(result.forecast, record.wild_part(asked)))
+        return blend.forecast(cutter, new, is_asked)
+
+    def _heed_run_ups(self, asked: Asked, readings: Readings, rows: Rows) -> Asked:
+        """Carry on what is running away. A user's estimator keeps its word, and is only flagged."""
+        if (run_ups := find_run_ups(readings, rows)) is None:
+            return asked
+        carried = carry_on(asked, run_ups)
+        return carried if self.panel.is_default else replace(asked, may_fail=carried.may_fail)
 
 
 def _doubt(forecast: Forecast, wild: Floats) -> Forecast:

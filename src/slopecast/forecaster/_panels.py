@@ -11,29 +11,28 @@ import numpy as np
 from slopecast._utils import Floats
 from slopecast.forecaster._network_member import NetworkMember
 from slopecast.forecaster._response_member import ResponseMember
-from slopecast.forecaster._simple_experts import History, drift, season, steady, voight
+from slopecast.forecaster._simple_experts import EarlierYears, History, season, slowed, steady
 from slopecast.intervals import WEAK_PRIOR, ByRow, Forecast, activity_spread
 from slopecast.regressors import DAYS_PER_YEAR
 from slopecast.windows import MIN_READINGS, Cutter, Rows, Scenario, WindowModel
 
 # The weights of a record with no evidence. An expert that does not apply to a record is left out.
 PRIOR_WEIGHTS = {
-    "pretrained": 0.2,
-    "pretrained_median": 0.25,
-    "drift": 0.1,
-    "steady": 0.15,
-    "slowed": 0.04,
-    "voight": 0.02,
-    "season": 0.08,
-    "response": 0.06,
-    "response_corrected": 0.1,
+    "pretrained": 0.33,
+    "pretrained_median": 0.2,
+    "steady": 0.1,
+    "slowed": 0.1,
+    "season": 0.09,
+    "response": 0.18,
 }
 # Too little movement is the dangerous error, so the interval reaches further the way that the
 # slope is going than the network's own does.
-_FORWARD_REACH = 1.6
+_FORWARD_REACH = 1.45
 # The network's long tail is longer than real slopes bear out, so each side of its interval moves
 # this far toward the geometric mean of the two.
-_EVENING = 0.4
+_EVENING = 0.6
+# Nor is a side wider than this many times what the same season has shown in earlier years.
+_YEARS_MARGIN = 1.25
 # The rows of past errors that the network's own interval is worth.
 _NETWORK_PRIOR = 100.0
 _ACTIVITY_HISTORY = 64
@@ -51,7 +50,7 @@ class DefaultPanel:
     """The default's experts. None learns from after an origin, so all errors are out of sample."""
 
     interval_prior = _NETWORK_PRIOR
-    screens_wild_steps = True
+    is_default = True
     required: Sequence[Any] = ()
 
     def __init__(self, cutter: Cutter, rows: Rows, horizon: int) -> None:
@@ -61,7 +60,7 @@ class DefaultPanel:
         self.network = NetworkMember(cutter, rows, horizon)
         self.response = ResponseMember(cutter.readings, horizon, self.steps_per_year)
         absent = [] if self.is_dated else ["season"]
-        absent += [] if self.response.drivers else ["response", "response_corrected"]
+        absent += [] if self.response.drivers else ["response"]
         self.names = [name for name in PRIOR_WEIGHTS if name not in absent]
         prior = np.array([PRIOR_WEIGHTS[name] for name in self.names])
         self.prior = prior / prior.sum()
@@ -69,31 +68,29 @@ class DefaultPanel:
         self.heeded = [name for name in cutter.readings.columns[1:] if name in read]
 
     def consult(self, cutter: Cutter, rows: Rows, scenario: Scenario) -> Opinions:
-        """Ask every expert. One that has no opinion about a row repeats the network's."""
+        """Ask every expert. One that has no opinion about a row repeats the network's median."""
         network, median = self.network.forecast(cutter, rows, scenario)
         history = History(cutter.readings, rows)
-        drifted = drift(history, self.horizon)
         points = {
             "pretrained": network.point,
             "pretrained_median": median,
-            "drift": drifted,
             "steady": steady(history, self.horizon),
-            # For a slope that is coming to rest: neither its old seasons nor a last twitch go on.
-            "slowed": np.where(np.abs(drifted) < np.abs(median), drifted, median),
-            "voight": voight(history, self.horizon),
+            "slowed": slowed(history, median, self.steps_per_year),
         }
-        if self.is_dated:
-            points["season"] = season(history, self.horizon, self.steps_per_year)
-        if self.response.drivers:
-            modelled = self.response.forecast(cutter.readings, rows, scenario)
-            points["response"], points["response_corrected"] = modelled
-        stacked = np.stack([points[name] for name in self.names], axis=-1)
-        stacked = np.where(np.isnan(stacked), network.point[..., None], stacked)
-
         even = np.sqrt(network.below * network.above) ** _EVENING
+        spreads = np.array([network.below, network.above]) ** (1 - _EVENING) * even
+        if self.is_dated:
+            earlier = EarlierYears.of(history, self.horizon, self.steps_per_year)
+            points["season"] = season(earlier)
+            # The network cannot know how alike this slope's years are.
+            spreads = np.minimum(spreads, _YEARS_MARGIN * earlier.spread_about(network.point))
+        if self.response.drivers:
+            points["response"] = self.response.forecast(cutter.readings, rows, scenario)
+        stacked = np.stack([points[name] for name in self.names], axis=-1)
+        stacked = np.where(np.isnan(stacked), median[..., None], stacked)
+
         is_rising = network.point[:, -1:] > 0
-        below = network.below ** (1 - _EVENING) * even * np.where(is_rising, 1, _FORWARD_REACH)
-        above = network.above ** (1 - _EVENING) * even * np.where(is_rising, _FORWARD_REACH, 1)
+        below, above = spreads * np.where([~is_rising, is_rising], _FORWARD_REACH, 1)
         return Opinions(stacked, Forecast(network.point, below, above))
 
     test = consult
@@ -103,7 +100,7 @@ class OwnPanel:
     """The user's estimator, as a panel of one."""
 
     interval_prior = WEAK_PRIOR
-    screens_wild_steps = False
+    is_default = False
     names = ["estimator"]
     prior = np.ones(1)
 

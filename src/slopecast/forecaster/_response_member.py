@@ -32,10 +32,10 @@ class ResponseMember:
         self.horizon = horizon
         self.steps_per_year = steps_per_year
 
-    def forecast(self, readings: Readings, rows: Rows, scenario: Scenario) -> tuple[Floats, Floats]:
-        """Return the modelled movement, and that with the present miss carried on.
+    def forecast(self, readings: Readings, rows: Rows, scenario: Scenario) -> Floats:
+        """Return the modelled movement, with the present miss carried on, as (row, step ahead).
 
-        Both are (row, step ahead). Each station's rows must be in order of time.
+        Each station's rows must be in order of time.
         """
         terms = make_terms(self.roles, self.steps_per_year)
         columns = [readings.columns.index(name) for name in self.drivers]
@@ -55,5 +55,4 @@ class ResponseMember:
             )
         lasts = _MISS_LASTS_DAYS * np.sqrt(self.steps_per_year / DAYS_PER_YEAR)
         fading = np.exp(-np.arange(1, self.horizon + 1) / lasts)
-        moved = velocity.cumsum(axis=1)
-        return moved, moved + np.outer(miss, fading.cumsum())
+        return (velocity + np.outer(miss, fading)).cumsum(axis=1)

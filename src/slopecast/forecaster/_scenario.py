@@ -122,6 +122,11 @@ class ScenarioReader:
             ranges[name] = _Range(np.nanmin(values), np.nanmean(values), np.nanmax(values))
         return cls(ranges, horizon)
 
+    def wettest(self, roles: Mapping[Any, Role]) -> dict[Any, float]:
+        """Return the most that fell in one step, at each heeded gauge that has been wet."""
+        highest = {name: seen.highest for name, seen in self.ranges.items()}
+        return {name: most for name, most in highest.items() if roles[name].is_amount and most > 0}
+
     def read(self, given: Any, site: Monitoring, cutter: Cutter, rows: Rows) -> Scenario:
         """Return the heeded triggers' coming values, with NaN for blanks.
 

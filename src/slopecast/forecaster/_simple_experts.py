@@ -3,9 +3,13 @@
 Each returns movement as (row, step ahead), and NaN in the rows that it has no opinion about.
 """
 
-import numpy as np
+from dataclasses import dataclass
+from typing import Self
 
-from slopecast._utils import Floats, Integers, ratio
+import numpy as np
+from scipy.special import stdtrit
+
+from slopecast._utils import Flags, Floats, Integers, ratio
 from slopecast.signal import DRIFT_STEPS, bridge_gaps
 from slopecast.windows import Readings, Rows
 
@@ -13,21 +17,18 @@ from slopecast.windows import Readings, Rows
 _STEADY_SCATTER = 0.3
 _STEADY_HORIZONS = 3
 _LEAST_STEADY_STEPS = 12
+# A slope has slowed if it moved less over this long than in the same season of the year before.
+_LATELY_YEARS = 0.5
+_LEAST_COMPARED_STEPS = 3
 _EARLIER_YEARS = 8
+# The years' own scatter tells from this many of them, by Student's t for their number.
+_LEAST_YEARS = 4
+_STUDENT = stdtrit(np.maximum(np.arange(_EARLIER_YEARS + 1), 1), 0.95)
 # Each year counts for this much of the year after it.
 _YEAR_FADE = 0.8
 # One year's movement over the last's: years differ by a third or so for no lasting reason.
 _CLEAR_CHANGE = 1.4
 _LARGEST_CHANGE = 2.0
-# Voight's law is fitted to each of these many newest steps, for failure at each of these many
-# windows ahead. It applies where it explains this many times more of a straight line's misfit than
-# it leaves, which noise and steady creep never do.
-_VOIGHT_WINDOWS = (8, 16, 32, 64)
-_WINDOWS_TO_FAILURE = np.geomspace(0.08, 2, 16)
-_LEAST_EVIDENCE = 15.0
-_ROUNDING = 1e-9
-# The speed grows without bound at failure, so the forecast stops at this multiple of today's.
-_LARGEST_SPEEDUP = 3.0
 
 
 class History:
@@ -49,11 +50,22 @@ class History:
         return self._target[self._origin.reshape(shape) - back]
 
 
-def drift(history: History, horizon: int) -> Floats:
-    """Carry on the mean velocity of the last few steps."""
-    now, before = history.at(np.array([0, DRIFT_STEPS])).T
+def slowed(history: History, usual: Floats, steps_per_year: float) -> Floats:
+    """For a slope that is coming to rest: neither its `usual` movement nor a last twitch goes on.
+
+    That is the lesser of the two, and less again if it has moved less lately than a year before.
+    """
+    year = round(steps_per_year)
+    lately = max(round(_LATELY_YEARS * year), 1)
+    now, before, *marks = history.at(np.array([0, DRIFT_STEPS, lately, year, year + lately])).T
     velocity = (now - before) / np.clip(history.age, 1, DRIFT_STEPS)
-    return np.outer(velocity, np.arange(1, horizon + 1))
+    drifted = np.outer(velocity, np.arange(1, usual.shape[1] + 1))
+
+    pace = np.abs(now - marks[0]) / lately
+    pace_then = np.abs(marks[1] - marks[2]) / np.clip(history.age - year, 1, lately)
+    has_slowed = (pace < pace_then) & (history.age - year >= _LEAST_COMPARED_STEPS)
+    share = np.where(has_slowed, ratio(pace, pace_then), 1)
+    return share[:, None] * np.where(np.abs(drifted) < np.abs(usual), drifted, usual)
 
 
 def steady(history: History, horizon: int) -> Floats:
@@ -65,7 +77,7 @@ def steady(history: History, horizon: int) -> Floats:
     return np.outer(np.where(has_held, pace, np.nan), np.arange(1.0, horizon + 1))
 
 
-def _median(values: Floats, is_known: np.ndarray) -> Floats:
+def _median(values: Floats, is_known: Flags) -> Floats:
     """Return each row's median of its known values; numpy's nanmedian is many times slower."""
     ordered = np.sort(np.where(is_known, values, np.inf), axis=1)
     count = is_known.sum(axis=1, keepdims=True)
@@ -73,22 +85,43 @@ def _median(values: Floats, is_known: np.ndarray) -> Floats:
     return np.where(count > 0, np.take_along_axis(ordered, middle, axis=1), 0).mean(axis=1)
 
 
-def season(history: History, horizon: int, steps_per_year: float) -> Floats:
-    """Repeat the same season of a usual year."""
-    first_year = max(int(np.ceil((horizon - 0.5) / steps_per_year)), 1)
-    years = np.arange(first_year, first_year + _EARLIER_YEARS)
-    back = np.round(years * steps_per_year).astype(int)
-    is_known = back <= history.age[:, None]
-    start = history.at(back)
+@dataclass(frozen=True)
+class EarlierYears:
+    """The same season in earlier years: whether each `is_known`, and its (row, year, step) path."""
 
+    years: Integers
+    is_known: Flags
+    paths: Floats
+    yearly: Floats  # the movement over the whole year from each path's start
+
+    @classmethod
+    def of(cls, history: History, horizon: int, steps_per_year: float) -> Self:
+        """Look back from each origin."""
+        first_year = max(int(np.ceil((horizon - 0.5) / steps_per_year)), 1)
+        years = np.arange(first_year, first_year + _EARLIER_YEARS)
+        back = np.round(years * steps_per_year).astype(int)
+        start = history.at(back)
+        paths = history.at(back[:, None] - np.arange(1, horizon + 1)) - start[..., None]
+        yearly = np.abs(history.at(back - round(steps_per_year)) - start)
+        return cls(years, back <= history.age[:, None], paths, yearly)
+
+    def spread_about(self, point: Floats) -> Floats:
+        """Return how far from `point` nine in ten such years lie; infinity if too few are known."""
+        count = self.is_known.sum(axis=1, keepdims=True)
+        squares = np.einsum("ry,ryh->rh", self.is_known, (self.paths - point[:, None]) ** 2)
+        spread = _STUDENT[count] * np.sqrt(ratio(squares, count))
+        return np.where((count >= _LEAST_YEARS) & (spread > 0), spread, np.inf)
+
+
+def season(earlier: EarlierYears) -> Floats:
+    """Repeat the same season of a usual year."""
+    is_known, yearly = earlier.is_known, earlier.yearly
     # A year that moved more than the median one counts less: great years seldom repeat.
-    yearly = np.abs(history.at(back - round(steps_per_year)) - start)
     median = _median(yearly, is_known)[:, None]
     ordinariness = np.where(yearly > median, ratio(median, yearly) ** 2, 1)
-    weights = is_known * _YEAR_FADE**years * ordinariness
+    weights = is_known * _YEAR_FADE**earlier.years * ordinariness
     weights = ratio(weights, weights.sum(axis=1, keepdims=True))
-    paths = history.at(back[:, None] - np.arange(1, horizon + 1)) - start[..., None]
-    usual = np.einsum("ry,ryh->rh", weights, paths)
+    usual = np.einsum("ry,ryh->rh", weights, earlier.paths)
     usual[~is_known[:, 0]] = np.nan
 
     # Where two years running have grown, or shrunk, the next goes half as far again.
@@ -100,43 +133,3 @@ def season(history: History, horizon: int, steps_per_year: float) -> Floats:
     next_year = yearly[:, 0] * np.sqrt(np.minimum(lesser_change, _LARGEST_CHANGE))
     has_trend = (grows | shrinks) & is_known[:, 2]
     return usual * np.where(has_trend, ratio(next_year, usual_year), 1)[:, None]
-
-
-def _unit_shapes(shapes: Floats) -> tuple[Floats, Floats]:
-    """Return each shape less its mean and at length 1, and the length that it had."""
-    centred = shapes - shapes.mean(axis=-1, keepdims=True)
-    length = np.linalg.norm(centred, axis=-1)
-    return centred / length[..., None], length
-
-
-def voight(history: History, horizon: int) -> Floats:
-    """Where a slope keeps speeding up, let its inverse velocity fall on in a straight line.
-
-    That is Voight's law with an exponent of 2, which most failures follow: the velocity is
-    size / (steps to failure), and the position is -size * log(steps to failure) plus a constant.
-    """
-    past = history.at(np.arange(max(_VOIGHT_WINDOWS)))
-    forecast = np.full((len(past), horizon), np.nan)
-    best_evidence = np.full(len(past), _LEAST_EVIDENCE)
-    for window in _VOIGHT_WINDOWS:
-        steps_back = np.arange(window)
-        to_failure = window * _WINDOWS_TO_FAILURE
-        curves, lengths = _unit_shapes(-np.log(to_failure[:, None] + steps_back))
-        line, _ = _unit_shapes(steps_back.astype(float))
-
-        moved = past[:, :window] - past[:, :window].mean(axis=1, keepdims=True)
-        fits = moved @ curves.T
-        best = np.abs(fits).argmax(axis=1)
-        fit = fits[np.arange(len(fits)), best]
-        total = (moved**2).sum(axis=1)
-        left_by_curve = total - fit**2
-        left_by_line = total - (moved @ line) ** 2
-        evidence = ratio(left_by_line - left_by_curve, left_by_curve + _ROUNDING * total)
-
-        is_better = (evidence > best_evidence) & (history.age >= window - 1)
-        best_evidence[is_better] = evidence[is_better]
-        size = (fit / lengths[best])[is_better, None]
-        left_now = to_failure[best][is_better, None]
-        left_midway = np.maximum(left_now - 0.5 - np.arange(horizon), left_now / _LARGEST_SPEEDUP)
-        forecast[is_better] = (size / left_midway).cumsum(axis=1)
-    return forecast

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
-from slopecast._utils import Floats, Integers, even_sample
+from slopecast._utils import Flags, Floats, Integers, even_sample
 from slopecast.intervals._errors import Forecast, PastErrors
 from slopecast.intervals._quantile import conformal_radius
 
@@ -35,6 +35,8 @@ class Asked:
     """Forecasts to calibrate, and the errors of their own stations, in order of station.
 
     Errors may be later than an origin: each is used only from the step at which it was read.
+    They say nothing of a row that `is_unprecedented`, whose spreads are taken at their word.
+    `may_fail` flags the (row, step ahead) at which no bound is a ceiling.
     """
 
     forecast: Forecast
@@ -42,6 +44,8 @@ class Asked:
     position: Integers
     errors: PastErrors
     error_station: Integers
+    is_unprecedented: Flags | bool = False
+    may_fail: Flags | bool = False
 
 
 @dataclass(frozen=True)
@@ -127,12 +131,14 @@ class Calibration:
         chances = np.empty(limits.shape)
         for pool in self._pools(asked, forecast.activity):
             for row, weights in zip(pool.rows, pool.weights, strict=True):
-                last = n_steps[row] - 1
-                furthest = _furthest(forecast[row].at(pool.paths), direction)[:, last]
-                known = ~np.isnan(furthest) & (pool.read_at[:, last] <= asked.position[row])
-                passing = weights @ (known & (furthest > limits[row]))
+                furthest = _furthest(forecast[row].at(pool.paths), direction)
+                known = ~np.isnan(furthest) & (pool.read_at <= asked.position[row])
+                passes = known & (furthest > limits[row, :, None, None])
                 # Half an outcome on each side: so few errors cannot show that anything is certain.
-                chances[row] = (passing + 0.5) / (weights @ known + 1)
+                by_step = (weights @ passes + 0.5) / (weights @ known + 1)
+                # Fewer errors have been read for a later step, but it cannot be less likely.
+                by_step = np.maximum.accumulate(by_step, axis=1)
+                chances[row] = by_step[np.arange(len(by_step)), n_steps[row] - 1]
         return chances
 
     def _with_a_spread(self, forecast: Forecast) -> Forecast:
@@ -146,15 +152,22 @@ class Calibration:
         first = np.searchsorted(asked.error_station, asked.station, side="left")
         stop = np.searchsorted(asked.error_station, asked.station, side="right")
         group = np.where(stop > first, asked.station, -1)
+        is_usual = ~np.broadcast_to(asked.is_unprecedented, len(group))
         order = np.lexsort((asked.position, group))
         for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
             errors = asked.errors[first[rows[0]] : stop[rows[0]]] + self.site_errors
             for start in range(0, len(rows), _ORIGINS_AT_ONCE):
                 block = rows[start : start + _ORIGINS_AT_ONCE]
-                yield self._pool(block, errors, asked.position[block], activity[block])
+                origins = asked.position[block]
+                yield self._pool(block, errors, origins, activity[block], is_usual[block])
 
     def _pool(
-        self, rows: Integers, errors: PastErrors, origins: Integers, activity: Floats
+        self,
+        rows: Integers,
+        errors: PastErrors,
+        origins: Integers,
+        activity: Floats,
+        is_usual: Flags,
     ) -> _Pool:
         """Favour errors that are recent, and were made when the slope was about as active."""
         is_in_reach = errors.position > origins.min() - _FORGOTTEN_STEPS
@@ -162,7 +175,7 @@ class Calibration:
         age = np.maximum(origins[:, None] - errors.position, 0)
         unlike = (activity[:, None] - errors.activity) / _ACTIVITY_BAND
         weights = errors.weight * np.exp(-age / _MEMORY_STEPS - unlike**2 / 2)
-        weights *= age < _FORGOTTEN_STEPS
+        weights *= (age < _FORGOTTEN_STEPS) & is_usual[:, None]
 
         prior_paths = np.repeat(_PRIOR[:, None], len(self.steps_ahead), axis=1)
         prior_weights = np.full((len(rows), _PRIOR_ROWS), self.prior_weight / _PRIOR_ROWS)

@@ -138,6 +138,15 @@ class StationView:
         return float(np.diff(self.clock.numbers([self.origin[0], self.now.forecast_date]))[0])
 
     @property
+    def may_fail(self) -> bool:
+        """Whether its forecast is flagged as no ceiling, or reaches into its failure window."""
+        if not self.forecasts or not self.is_raised:
+            return False
+        last = self.forecasts[None].iloc[-1]
+        opens = self.failure and self.failure.earliest
+        return bool(last["may_fail"] or (opens is not None and opens <= last["date"]))
+
+    @property
     def is_raised(self) -> bool:
         """Whether it is at watch or above."""
         return self.level > Level.NORMAL

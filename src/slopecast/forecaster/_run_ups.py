@@ -1,0 +1,137 @@
+"""Find the origins at which a slope is running away, by the alerts' own guard and measurements."""
+
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from slopecast._utils import Floats, Integers, ratio
+from slopecast.alerts import Evidence, Rises, running_away
+from slopecast.intervals import ByRow
+from slopecast.motion import LEAST_READINGS, Motion, Station, measure, screen
+from slopecast.records import DAYS_PER_YEAR, SECONDS, Clock, Role
+from slopecast.windows import Readings, Rows
+
+_IN_DAYS = Clock(0.0, SECONDS["d"])
+# Water and heat rise fast too, and fail nothing.
+_MAY_FAIL = (Role.MOVEMENT, Role.COORDINATE, Role.OTHER)
+# A run-up is averaged in blocks between these edges, which count back in parts of its length.
+_EDGES = np.array([0, 1, 2, 3, 4, 5, 7, 9, 12, 16, 21, 27])
+# Blocks from over this many run-ups ago are left out, but for the newest few.
+_OLDEST = 2.0
+_ALWAYS_FITTED = 4
+# The slope's earlier speeds are those from over this many run-ups ago, once it had a few readings.
+_EARLIER = 1.5
+_FIRST_SPEED = 4
+# A velocity over more than this many intervals, or days, is an average.
+_AVERAGED = 1.5
+# One noisy or doubted reading can hide a rise, so it stands for this many readings more.
+_STANDS = 1
+
+
+@dataclass(frozen=True)
+class RunUps(ByRow):
+    """The run-ups at some origins. Times are in steps, and positions rise the way that it runs.
+
+    Attributes
+    ----------
+    row, heading, lasted : arrays of (run-up,)
+        The origin's row number; 1 if the target rises, else -1; how far back the rise is seen.
+    record : array of (run-up,)
+        The speed now, over the highest before the run-up.
+    age, position, error : arrays of (run-up, block)
+        The means of ever older readings. The age is NaN for a block that is left out.
+    """
+
+    row: Integers
+    heading: Floats
+    lasted: Floats
+    record: Floats
+    age: Floats
+    position: Floats
+    error: Floats
+
+
+def _days_of_running(motion: Motion) -> Floats:
+    """Return the length of the shortest rise that runs away at each reading, or infinity."""
+    days = np.full(len(motion.present), np.inf)
+    # With no unit the guard excuses nothing as slight, so a forecast is the same in every unit.
+    evidence = Evidence(motion, None)
+    if (rises := Rises.of(evidence)) is not None:
+        for finding in running_away(evidence, rises):
+            np.minimum.at(days, finding.rows, finding.span)
+        days[_STANDS:] = np.where(np.isinf(days[_STANDS:]), days[:-_STANDS], days[_STANDS:])
+    return days
+
+
+def _blocks(motion: Motion, now: Integers, days: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return each block's age in days, position and error. A doubted newest reading is left out."""
+    time, leaps = motion.track.time, motion.track.leaps
+    per_part = np.round((now - np.searchsorted(time, time[now] - days)) / _EDGES[-1])
+    stop = now + (leaps.leap[0, now] == 0)
+    edges = np.maximum(stop[:, None] - np.outer(np.maximum(per_part, 1).astype(int), _EDGES), 0)
+    count = np.where(np.diff(edges), -np.diff(edges), np.nan)
+
+    def means(values: Floats) -> Floats:
+        return -np.diff(np.append(0, values.cumsum())[edges]) / count
+
+    position = means(leaps.settled[0])
+    age = np.maximum(time[now, None] - means(time), 0)
+    is_old = age > _OLDEST * days[:, None]
+    is_old[:, :_ALWAYS_FITTED] = False
+    error = motion.track.noise.error[0, now, None] / np.sqrt(count)
+    return np.where(is_old, np.nan, age), position, error
+
+
+def _record(motion: Motion, now: Integers, days: Floats) -> Floats:
+    """Return the speed that is sure at `now`, over the highest from before a run-up of `days`."""
+    present, time = motion.present, motion.track.time
+    # A speed over part of a day counts only in part, as it does for the alerts.
+    share = np.minimum(present["period"], 1)
+    speed = np.abs(present["velocity"])
+    peak = np.maximum.accumulate((speed * share)[_FIRST_SPEED:])
+    before = np.searchsorted(time[_FIRST_SPEED:], time[now] - _EARLIER * days)
+    sure = np.maximum(speed - 2 * present["error"], 0) * share
+    return ratio(sure[now], peak[before])
+
+
+def _of_station(target: Floats, steps: Integers, rows: Integers, step: float) -> RunUps | None:
+    """Return the run-ups at these steps of one station. A step lasts `step` days."""
+    read = np.flatnonzero(~np.isnan(target[: steps.max() + 1]))
+    if len(read) < LEAST_READINGS:
+        return None
+    motion = measure(screen(Station(None, read, read * step, target[None, read], []), _IN_DAYS))
+    track, present = motion.track, motion.present
+    kept = read[track.kept]
+    now = np.searchsorted(kept, steps, "right") - 1
+    if not (motion.rises["stop"] > now.min() - _STANDS).any():
+        return None
+    days = _days_of_running(motion)[now]
+    is_running = np.isfinite(days) & (kept[now] == steps) & (now + 1 >= LEAST_READINGS)
+    if not is_running.any():
+        return None
+    now, days = now[is_running], days[is_running]
+
+    # Where noise hides the speed of single readings, a block is as long as the alerts' velocity.
+    period = present["period"][now]
+    is_averaged = period > _AVERAGED * np.maximum(track.intervals[now], 1)
+    days = np.minimum(np.maximum(days, _EDGES[-1] * period * is_averaged), track.time[now])
+    age, position, error = _blocks(motion, now, days)
+    heading = np.where(position[:, 0] < position[:, 2], -1.0, 1.0)
+    blocks = age / step, position * heading[:, None], error
+    return RunUps(rows[is_running], heading, days / step, _record(motion, now, days), *blocks)
+
+
+def find_run_ups(readings: Readings, rows: Rows) -> RunUps | None:
+    """Return the run-ups at `rows`, each from the readings up to its origin. Most have none."""
+    if readings.roles[readings.columns[0]] not in _MAY_FAIL:
+        return None
+    step = DAYS_PER_YEAR / (readings.grid.steps_per_year or DAYS_PER_YEAR)
+    steps = rows.position - readings.starts[rows.station]
+    by_station = (
+        _of_station(readings.values[station][0], steps[mine], mine, step)
+        for station, mine in rows.by_station()
+    )
+    found = [run_ups for run_ups in by_station if run_ups is not None]
+    return reduce(add, found) if found else None
