@@ -238,6 +238,7 @@ SLIGHT, SWING = {"mm": 0.1}, {"mm": 0.01, "duration": 16, "ever": 20.0}
         (DOUBLING, {"mm": None}, ALARM),
         (COLLAPSING, SLIGHT, ALARM),
         (COLLAPSING, {**SLIGHT, "error": 1.0}, WARNING),
+        (COLLAPSING, {**SLIGHT, "usual": 20.0}, WARNING),
         (COLLAPSING, SWING, "nothing"),
         (COLLAPSING, {**SWING, "mm": 0.03}, ALARM),
         (COLLAPSING, {**SWING, "duration": 4}, ALARM),
@@ -291,10 +292,18 @@ def test_an_unusual_speed(speed, error, past, level):
     past = {"usual": 1, "in_season": 0, "lately": 0, "ever": 0} | past
     history = History(**{name: np.full(8, float(value)) for name, value in past.items()})
     motion = SimpleNamespace(present=np.full(8, np.array((speed, error, 1), PRESENT)))
+    motion.track = SimpleNamespace(intervals=np.ones(8))
     evidence = SimpleNamespace(motion=motion, history=history, speed=np.full(8, speed))
     found = [one for one in unusual_speed(evidence) if len(one.rows)]
     assert max((LEVELS[one.level] for one in found), default="normal") == level
     assert all(one.rows.tolist() == [7] for one in found)
+
+
+@pytest.mark.parametrize(("step", "readings"), [(HOUR, 4), (6 * HOUR, 2)])
+def test_dense_readings_must_show_a_far_higher_speed_three_times(step, readings):
+    days = np.arange(0, 60, step)
+    moved = 0.1 * days + 20 * np.maximum(np.arange(len(days)) - 199, 0) + noise(len(days), 0.05)
+    assert (levels(at(days, moved)) >= "warning").argmax() == 199 + readings
 
 
 # --- All are asked, and the highest counts

@@ -14,7 +14,7 @@ from slopecast.alerts._findings import Evidence, Finding
 from slopecast.alerts._history import FAR_FASTER, FASTER
 from slopecast.alerts._levels import ALARM, WARNING, WATCH, Cause
 from slopecast.alerts._plan import WATCH_MM_A_DAY
-from slopecast.motion import CLEAR, LEAST_READINGS, PRECISE, YOUNG_SHARE, Records
+from slopecast.motion import CLEAR, LEAST_READINGS, PRECISE, YOUNG_SHARE, Records, one_later
 from slopecast.records import DAYS_PER_YEAR
 
 
@@ -61,6 +61,8 @@ _ALARM_GROWTH = 8.0
 # Multiples of an earlier peak: up to the first a speed is like it, from the second it is a record,
 # and from the third it is far beyond it.
 _LIKE, _RECORD, _BEYOND = 1.5, 2.7, 4.0
+# Readings up to this many days apart are dense.
+_DENSE_INTERVAL = 1 / 16
 # Only what has come round in this many years is a season.
 _SEASON_YEARS = 2
 
@@ -186,6 +188,7 @@ def running_away(evidence: Evidence, rises: Rises) -> Iterator[Finding]:
     is_past_its_surges = rises.speed > _LIKE * history.lately[now]
     is_running_away = is_collapsing | (is_doubling & has_grown & is_past_its_surges)
     is_running_away &= _errors_above(rises.windows, 1) > _SURE_FACTOR
+    is_running_away &= ~is_slight | (rises.speed > history.usual[now])
     is_like_them = _is_like_its_seasons(evidence, rises)
     yield rises.finding(ALARM, Cause.RUNNING_AWAY, is_running_away & ~is_like_them)
     yield rises.finding(WARNING, Cause.LIKE_ITS_SEASONS, is_running_away)
@@ -211,6 +214,9 @@ def unusual_speed(evidence: Evidence) -> Iterator[Finding]:
         is_far_faster = is_faster & (speed > FAR_FASTER * usual)
         is_far_faster &= present["error"] <= PRECISE * speed
         is_far_faster &= speed > _BEYOND * np.maximum(history.in_season, history.lately)
+        # Among many readings two wild ones come in a row, and a third is soon at hand.
+        has_lasted = one_later(is_far_faster & one_later(is_far_faster))
+        is_far_faster &= has_lasted | (evidence.motion.track.intervals > _DENSE_INTERVAL)
         numbers = ratio(speed, usual), present["period"]
         yield Finding.where(is_far_faster, WARNING, Cause.BEYOND_PRECEDENT, *numbers)
         yield Finding.where(is_faster, WATCH, Cause.FASTER, *numbers)
