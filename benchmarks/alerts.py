@@ -257,6 +257,18 @@ def real_slopes() -> None:
     print(pd.DataFrame(rows).T.round(3).to_string())
 
 
+def population() -> None:
+    """Score this checkout and the release on the suite beside the real records, if it is there."""
+    suite = DATA.parent / "warning/score.py"
+    if not suite.is_file():
+        print(f"Skipped the population: there is no {suite}.")
+        return
+    for released in (False, True):
+        print("0.2.0" if released else "This checkout", flush=True)
+        command = [sys.executable, suite, "--first", "200000", "--count", "2000"]
+        subprocess.run(command, env=environment(released), check=True)
+
+
 def time_one(n_stations: int, n_readings: int) -> None:
     """Print the CPU seconds and the process's peak megabytes for assessing one table."""
     rng = np.random.default_rng(0)
@@ -291,7 +303,9 @@ def main() -> None:
     """Run the chosen parts."""
     simulated = {"quiet": steady_creep, "failures": failures, "windows": windows}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=[*simulated, "real"], help="or: speed")
+    parser.add_argument(
+        "parts", nargs="*", default=[*simulated, "real"], help="or: population, speed"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1, help="of the sizes that are timed")
     parser.add_argument("--time-one", type=int, nargs=2, help=argparse.SUPPRESS)
@@ -302,6 +316,8 @@ def main() -> None:
     for part in options.parts:
         if part == "speed":
             print(speed(options.scale).round(1).to_string())
+        elif part == "population":
+            population()
         elif part != "real":
             print(simulated[part](options.seed).round(3).to_string(), end="\n\n")
         elif DATA.is_dir():

@@ -306,6 +306,15 @@ def test_dense_readings_must_show_a_far_higher_speed_three_times(step, readings)
     assert (levels(at(days, moved)) >= "warning").argmax() == 199 + readings
 
 
+def test_a_far_higher_speed_at_every_other_dense_reading_is_no_warning():
+    speed = np.r_[np.ones(8), 30, 1, 30]
+    motion = SimpleNamespace(present=np.full(11, np.array((0, 0.01, 1), PRESENT)))
+    motion.track = SimpleNamespace(intervals=np.full(11, HOUR))
+    history = History(np.ones(11), *np.zeros((3, 11)))
+    found = unusual_speed(SimpleNamespace(motion=motion, history=history, speed=speed))
+    assert [LEVELS[one.level] for one in found if len(one.rows)] == ["watch"]
+
+
 # --- All are asked, and the highest counts
 
 

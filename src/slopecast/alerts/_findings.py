@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slopecast._utils import Flags, Floats, Integers
+from slopecast._utils import Floats, Integers
 from slopecast.alerts._history import History, recall
 from slopecast.alerts._levels import Cause
 from slopecast.motion import CLEAR, Motion
@@ -35,11 +35,6 @@ class Evidence:
         return np.where(self.speed > CLEAR * present["error"], in_a_day, 0)
 
     @cached_property
-    def least_speed(self) -> Floats:
-        """The same, less its standard error."""
-        return self.clear_speed - self.motion.present["error"]
-
-    @cached_property
     def history(self) -> History:
         """What the slope has done before each reading."""
         present, track = self.motion.present, self.motion.track
@@ -62,11 +57,10 @@ class Finding(NamedTuple):
     quantity: str = "velocity"
 
     @classmethod
-    def where(
-        cls, is_shown: Flags, level: int, cause: Cause, measured: Floats, span: Floats, *limit: Any
+    def at(
+        cls, rows: Integers, level: int, cause: Cause, measured: Floats, span: Floats, *limit: Any
     ) -> "Finding":
         """Make one from arrays with an entry for every reading."""
-        rows = is_shown.nonzero()[0]
         return cls(level, cause, rows, measured[rows], span[rows], *limit)
 
     def from_reading(self, first: int) -> "Finding":

@@ -18,6 +18,7 @@ from slopecast.motion import (
     LEAST_READINGS,
     SLACK,
     YOUNG_SHARE,
+    Motion,
     Records,
     Track,
     in_any,
@@ -46,28 +47,33 @@ class Policy:
     persistence: int | None
 
 
-def _findings(evidence: Evidence, plan: list[Measured], policy: Policy) -> Iterator[Finding]:
-    """Ask each guard. None sees another's answer."""
-    yield from the_plan(evidence, plan)
-    if policy.own_rules:
-        rises = Rises.of(evidence)
-        if rises is not None:
+def _ask_guards(
+    motion: Motion, plan: list[Measured], policy: Policy
+) -> tuple[list[Finding], Floats]:
+    """Return what each guard finds, and the usual speed. None sees another's answer."""
+    evidence = Evidence(motion, policy.millimetres)
+
+    def findings() -> Iterator[Finding]:
+        yield from the_plan(evidence, plan)
+        if not policy.own_rules:
+            return
+        if rises := Rises.of(evidence):
             yield from running_away(evidence, rises)
         yield from fixed_speeds(evidence, [found.limit for found in plan], policy.clock)
-        if rises is not None:
+        if rises:
             yield from unusual_rise(evidence, rises)
         yield from unusual_speed(evidence)
 
+    return [finding for finding in findings() if len(finding.rows)], evidence.history.usual
 
-def _calm_verdicts(evidence: Evidence, plan: list[Measured], own_rules: bool) -> Records:
+
+def _calm_verdicts(present: Records, plan: list[Measured], own_rules: bool) -> Records:
     """Return what holds if no guard finds anything. Under a limit, velocity is over its period."""
-    present = evidence.motion.present
     verdicts = np.zeros(len(present), VERDICT)
     verdicts["level"] = NORMAL
     verdicts["cause"] = Cause.QUIET if own_rules else Cause.WITHIN_LIMITS
     young = verdicts[: LEAST_READINGS - 1 if own_rules else FIRST_JUDGED]
     young["level"], young["cause"] = NO_DATA, Cause.YOUNG
-    verdicts["usual_velocity"] = evidence.history.usual
     verdicts["velocity"], verdicts["period"] = present["velocity"], present["period"]
     if shown := _shown_limit(plan):
         verdicts["velocity"][1:], verdicts["period"][1:] = shown.as_read[1:], shown.period[1:]
@@ -108,9 +114,9 @@ def _show_leaps(verdicts: Records, track: Track, rows: Integers, has_limit: bool
         verdicts["period"][rows] = period
 
 
-def _finish_velocity(verdicts: Records, evidence: Evidence, plan: list[Measured]) -> None:
+def _finish_velocity(verdicts: Records, motion: Motion, plan: list[Measured]) -> None:
     """Show a velocity that passed a limit as the station's, and put rates in the clock's unit."""
-    track, present = evidence.motion.track, evidence.motion.present
+    track, present = motion.track, motion.present
     passed = (verdicts["against"] > 0).nonzero()[0]
     quantities = verdicts["quantity"][passed]
     on_velocity = passed[quantities == QUANTITIES.index("velocity")]
@@ -221,16 +227,17 @@ def _hold(
 def judge(track: Track, limits: list[Limit], acknowledged: Flags, policy: Policy) -> Records:
     """Return a `VERDICT` for each reading. `acknowledged` marks the first after each sign-off."""
     # 1. The highest level that any guard gives.
-    evidence = Evidence(measure(track), policy.millimetres)
+    motion = measure(track)
     plan = [measure_limit(track, limit, policy.clock) for limit in limits]
-    findings = [finding for finding in _findings(evidence, plan, policy) if len(finding.rows)]
-    verdicts = _calm_verdicts(evidence, plan, policy.own_rules)
+    findings, usual = _ask_guards(motion, plan, policy)
+    verdicts = _calm_verdicts(motion.present, plan, policy.own_rules)
+    verdicts["usual_velocity"] = usual
     for finding in findings:
         _enter(verdicts, finding)
     is_guessed = in_any(track.leaps.is_sudden)
     if len(leaps := is_guessed.nonzero()[0]):
         _show_leaps(verdicts, track, leaps, has_limit=_shown_limit(plan) is not None)
-    _finish_velocity(verdicts, evidence, plan)
+    _finish_velocity(verdicts, motion, plan)
     if policy.persistence is not None:
         _require_persistence(verdicts, policy.persistence)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slopecast._utils import Flags, Floats, compiled_exactly
+from slopecast._utils import Flags, Floats, Integers, compiled_exactly
 from slopecast.alerts._findings import FIRST_JUDGED, Evidence, Finding
 from slopecast.alerts._levels import NORMAL, WARNING, WATCH, Cause
 from slopecast.alerts._limits import TIME_POWERS, Limit
@@ -77,31 +77,34 @@ def measure_limit(track: Track, limit: Limit, clock: Clock) -> Measured:
     return Measured(limit, as_read, borne_out, period)
 
 
+def _margin(track: Track, found: Measured, rows: Integers) -> Floats | float:
+    """Return what noise may add. Over a period that the user chose, a reading is taken plainly."""
+    if found.limit.period is None and found.limit.quantity == "velocity":
+        return DIFFERENT * np.sqrt(2) * lengths(track.noise.jitter[:, rows]) / found.period[rows]
+    return 0.0
+
+
 def _passes(evidence: Evidence, found: Measured, cause: Cause) -> Iterator[Finding]:
     """Find where each of a limit's sizes is passed, and where that awaits confirmation."""
     track, limit = evidence.motion.track, found.limit
-    # Over a period that the user chose, a reading is taken plainly.
-    margin: Floats | float = 0.0
-    if limit.period is None and limit.quantity == "velocity":
-        margin = DIFFERENT * np.sqrt(2) * lengths(track.noise.jitter) / found.period
-    as_read, borne_out = np.abs(found.as_read), np.abs(found.borne_out)
-    most = max(as_read.max(), borne_out.max())
     for level, size in limit.by_level.items():
         reached = size * track.day ** TIME_POWERS[limit.quantity] * (1 - SLACK)
-        if most < reached:  # a shortcut
-            return
-        is_no_noise = (borne_out >= reached + margin) | (evidence.least_speed >= reached)
-        is_passed = (borne_out >= reached) & is_no_noise
+        rows = (np.abs(found.borne_out) >= reached).nonzero()[0]
+        is_no_noise = np.abs(found.borne_out[rows]) >= reached + _margin(track, found, rows)
+        # A speed that one period's noise hides may be clear over several.
+        is_no_noise |= (
+            evidence.clear_speed[rows] >= reached + evidence.motion.present["error"][rows]
+        )
         numbers = found.period, size, limit.quantity
-        yield Finding.where(is_passed, level, cause, found.borne_out, *numbers)
+        yield Finding.at(rows[is_no_noise], level, cause, found.borne_out, *numbers)
 
-        is_leap = as_read >= reached + margin
-        may_be_movement = track.leaps.may_be_movement.any(axis=0)
-        waiting = [(is_leap, WATCH), (is_leap & may_be_movement, level)]
+        rows = (np.abs(found.as_read) >= reached).nonzero()[0]
+        leaps = rows[np.abs(found.as_read[rows]) >= reached + _margin(track, found, rows)]
+        waiting = [(leaps, WATCH), (leaps[in_any(track.leaps.may_be_movement)[leaps]], level)]
         if cause == Cause.PAST_LIMIT:
-            waiting.append((as_read >= reached, NORMAL))
-        for is_waiting, if_true in waiting:
-            yield Finding.where(is_waiting, if_true, Cause.UNCONFIRMED, found.as_read, *numbers)
+            waiting.append((rows, NORMAL))
+        for own, if_true in waiting:
+            yield Finding.at(own, if_true, Cause.UNCONFIRMED, found.as_read, *numbers)
 
 
 def the_plan(evidence: Evidence, plan: list[Measured]) -> Iterator[Finding]:
@@ -143,15 +146,10 @@ def fixed_speeds(evidence: Evidence, plan: list[Limit], clock: Clock) -> Iterato
     if not may_pass:  # a shortcut
         return
     limit = Limit("velocity", None, _unless_overruled(plan, millimetres))
-    present = evidence.motion.present
+    numbers = evidence.motion.present["velocity"], evidence.motion.present["period"]
     findings = [
-        Finding.where(
-            evidence.clear_speed >= speed,
-            level,
-            Cause.TOO_FAST,
-            present["velocity"],
-            present["period"],
-            speed,
+        Finding.at(
+            (evidence.clear_speed >= speed).nonzero()[0], level, Cause.TOO_FAST, *numbers, speed
         )
         for level, speed in limit.by_level.items()
     ]

@@ -218,5 +218,5 @@ def unusual_speed(evidence: Evidence) -> Iterator[Finding]:
         has_lasted = one_later(is_far_faster & one_later(is_far_faster))
         is_far_faster &= has_lasted | (evidence.motion.track.intervals > _DENSE_INTERVAL)
         numbers = ratio(speed, usual), present["period"]
-        yield Finding.where(is_far_faster, WARNING, Cause.BEYOND_PRECEDENT, *numbers)
-        yield Finding.where(is_faster, WATCH, Cause.FASTER, *numbers)
+        yield Finding.at(is_far_faster.nonzero()[0], WARNING, Cause.BEYOND_PRECEDENT, *numbers)
+        yield Finding.at(is_faster.nonzero()[0], WATCH, Cause.FASTER, *numbers)

@@ -149,7 +149,8 @@ def measure_noise(time: Floats, values: Floats, is_first: Flags) -> Noise:
     """Measure a sensor's noise on the readings that are first in their bursts."""
     error = _bend_noise(time[is_first], values[is_first])
     zigzags, of_late = _zigzags(values[is_first], error)
-    noise = Noise(np.empty(len(time)), np.empty(len(time), np.float32), smallest_change(values))
+    tick = smallest_change(values).astype(np.float32)
+    noise = Noise(np.empty(len(time)), np.empty(len(time), np.float32), tick)
     burst = -1
     has_repeated = False
     for i in range(len(time)):

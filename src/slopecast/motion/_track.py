@@ -1,7 +1,6 @@
 """A station's movement, once its sensor's faults are taken out."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,8 +25,10 @@ class Track:
     ----------
     day : float
         A day in the clock's numbers. If their unit is unknown, the first interval stands for it.
-    time : array of (reading,)
-        Days since the first reading.
+    time, intervals : arrays of (reading,)
+        Days since the first reading, and since the one before.
+    step_error : array of (reading,)
+        The standard error of the move between two readings.
     noise, leaps : arrays of (component, reading)
         Nothing at a reading may use what only the next reading settles.
     is_first : array of (reading,)
@@ -44,6 +45,8 @@ class Track:
 
     day: float
     time: Floats
+    intervals: Floats
+    step_error: Floats
     noise: Noise
     leaps: Leaps
     is_first: Flags
@@ -53,16 +56,6 @@ class Track:
     kept: Integers
     repeats: Integers
     is_dropout: Flags
-
-    @cached_property
-    def intervals(self) -> Floats:
-        """The days since the reading before; 0 at the first."""
-        return self.time - one_later(self.time)
-
-    @cached_property
-    def step_error(self) -> Floats:
-        """The standard error of the move between two readings."""
-        return np.sqrt(2) * lengths(self.noise.error)
 
     def moved(self, settled: Floats, now: Floats, periods: Floats) -> Floats:
         """Return the move to `now` from where `settled` stood `periods` before each reading."""
@@ -157,10 +150,13 @@ def screen(station: Station, clock: Clock) -> Track:
         else:
             values[:, first:] -= size[:, None]
     leaps = [find_leaps(time, values[c], noise[c].error, is_declared) for c in range(len(values))]
+    all_noise = _stacked(noise)
     return Track(
         day=day,
         time=time,
-        noise=_stacked(noise),
+        intervals=time - one_later(time),
+        step_error=np.sqrt(2) * lengths(all_noise.error),
+        noise=all_noise,
         leaps=_stacked(leaps),
         is_first=is_first,
         is_declared=is_declared,
