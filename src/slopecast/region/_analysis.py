@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, run_all
+from slopecast._utils import Flags, Floats, run_all
 from slopecast.alerts import Level
 from slopecast.io import Points
 from slopecast.records import Clock
@@ -171,6 +171,32 @@ def _add_forecasts(region: Region, blocks: list[Any]) -> None:
         region.notes.append(f"There are too few readings to forecast {counted(left_out)}.")
 
 
+def _forecast(
+    region: Region,
+    forecasting: Forecasting,
+    calmed: Points,
+    velocity: Floats,
+    n_jobs: int | None,
+    progress: Callable[[str], object],
+) -> None:
+    """Add the forecast and the backtest, or else say why there is none."""
+    progress("Fitting the forecast")
+    if error := _attempt(
+        partial(forecasting.fit, calmed[sample_by_speed(velocity, FITTED_POINTS)])
+    ):
+        region.problems.append(f"There is no forecast. {error}")
+        return
+    predict = partial(_forecast_block, forecasting)
+    _add_forecasts(region, _in_blocks(predict, calmed, "Forecasting", n_jobs, progress))
+    progress("Backtesting")
+    sample = region.points[sample_by_speed(velocity, BACKTEST_POINTS)]
+    backtest = _attempt(partial(forecasting.backtest, sample))
+    if isinstance(backtest, str):
+        region.notes.append(f"There is no backtest. {backtest}")
+    else:
+        region.backtest = backtest
+
+
 def analyse_region(
     points: Points,
     *,
@@ -245,20 +271,6 @@ def analyse_region(
     trends = fit_trends(
         points.displacement, scene, pooled=True, least_step=LEAST_POINT_STEP, n_jobs=n_jobs
     )
-    calmed = without_noisy_dates(points, trends, scene)
-    problems = []
-    if forecasting:
-        progress("Fitting the forecast")
-        sample = calmed[sample_by_speed(trends.velocity, FITTED_POINTS)]
-        if error := _attempt(partial(forecasting.fit, sample)):
-            problems.append(f"There is no forecast. {error}")
-            forecasting = None
-    forecasts = []
-    if forecasting:
-        predict = partial(_forecast_block, forecasting)
-        forecasts = _in_blocks(predict, calmed, "Forecasting", n_jobs, progress)
-    del calmed
-
     places, moved = positions(points.table), points.displacement
     rows = np.flatnonzero(np.isfinite(places).all(axis=1) & np.isfinite(trends.velocity))
     neighbours = Neighbours(places, rows)
@@ -281,6 +293,8 @@ def analyse_region(
         found = find_areas(
             patches, Survey(points, scene, trends, facts, averager, neighbours, rules)
         )
+        # It is several times as large as the product, and must be gone before workers start.
+        del averager
     before = tables.previous_table(previous or {})
     members = [points.table["id"].iloc[area.points] for area in found]
     areas = dict(zip(numbers(members, before).tolist(), found, strict=True))
@@ -298,16 +312,10 @@ def analyse_region(
         interval_level=level,
         points=points,
         notes=[*points.changes, *notes(points, scene, trends, is_drifting, facts, areas)],
-        problems=problems,
+        problems=[],
     )
     if forecasting:
-        _add_forecasts(region, forecasts)
-        progress("Backtesting")
-        sample = points[sample_by_speed(trends.velocity, BACKTEST_POINTS)]
-        backtest = _attempt(partial(forecasting.backtest, sample))
-        if isinstance(backtest, str):
-            region.notes.append(f"There is no backtest. {backtest}")
-        else:
-            region.backtest = backtest
+        calmed = without_noisy_dates(points, trends, scene)
+        _forecast(region, forecasting, calmed, trends.velocity, n_jobs, progress)
     region.stations = tables.by_urgency(tables.with_attributes(region.stations, points), area_table)
     return region
