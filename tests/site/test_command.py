@@ -37,7 +37,7 @@ def test_dead_short_and_hostile_stations(run):
         index="date", columns="station", values="displacement_mm"
     )
     wide = wide.set_axis(HOSTILE, axis=1).assign(dead=np.nan, short=[np.nan] * 78 + [1, 2])
-    wide[HOSTILE[1]] += np.maximum(np.arange(80) - 70, 0) ** 3
+    wide[HOSTILE[1]] += 1000 * 2.0 ** (np.arange(80) - 79)
     wide.to_csv("wide.csv")
     assert run("forecast", "wide.csv", "--target", "*", "--horizon", 2, "--out", "o")[0] == 0
     newest = pd.read_csv("o/alerts.csv").groupby("station")["level"].last()
