@@ -105,7 +105,7 @@ FORMS = {
 }
 
 
-def rtklib(form="latitude(deg)", weeks=False, separator="  ", base=True, rows=range(3)):
+def rtklib(form="latitude(deg)", weeks=False, separator="  ", base=True, rows=range(3), floats=()):
     written = FORMS[form]
     lines = ["% program   : RTKPOST", f"%  GPST   {separator}  {form}"]
     if base:
@@ -113,7 +113,20 @@ def rtklib(form="latitude(deg)", weeks=False, separator="  ", base=True, rows=ra
         lines.insert(1, "% ref pos   : " + separator.join(map(str, origin)))
     for k in rows:
         time = [2320, 86400.0 * (k + 1)] if weeks else [f"{DAYS[k]:%Y/%m/%d %H:%M:%S}.000"]
-        cells = [*time, *written(*MOVED[k]), 1 + (k == 2), 9, 0.002, 0.001, 0.003, 0, 0, 0, 0, 5]
+        cells = [
+            *time,
+            *written(*MOVED[k]),
+            1 + (k in floats),
+            9,
+            0.002,
+            0.001,
+            0.003,
+            0,
+            0,
+            0,
+            0,
+            5,
+        ]
         lines.append(separator.join(map(str, cells)))
     return "\n".join(lines) + "\n"
 
@@ -125,7 +138,14 @@ def test_rtklib(read, form, weeks, separator):
     assert table.index.tolist() == DAYS.tolist()
     assert_allclose(table[ENU], 1000 * MOVED, atol=0.01)
     assert table.attrs["roles"]["quality"] == "housekeeping"
-    assert "1 solution neither fixed" in table.attrs["changes"][-1]
+
+
+def test_float_solutions_are_blank_unless_there_are_no_others(read):
+    mixed, floating = read(rtklib(floats=[2])), read(rtklib(floats=range(3)))
+    assert mixed[ENU].isna().all(axis=1).tolist() == [False, False, True]
+    assert "Blanked the position of 1 solution" in mixed.attrs["changes"][-1]
+    assert_allclose(floating[ENU], 1000 * MOVED, atol=0.01)
+    assert "Kept 3 solutions" in floating.attrs["changes"][-1]
 
 
 @pytest.mark.parametrize("base", [True, False])

@@ -158,3 +158,33 @@ def test_old_surveys_and_long_outages_are_kept(read):
     days = [pd.Timestamp("2015-06-01"), *pd.date_range("2021-01-01", periods=40)]
     for times in (days, days * 2, [*days[1:], days[0]], [*days, pd.Timestamp("2024-01-01")]):
         assert len(read(csv(times))) == len(times)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_gps_week_rollover_is_undone(read, order):
+    days = pd.date_range("2026-01-01", periods=40)
+    written = days.where(np.arange(40) < 15, days - pd.Timedelta(weeks=1024))
+    table = read(csv(written[::order]))
+    assert table.index.tolist() == days.tolist()
+    assert "25 rows" in table.attrs["changes"][0]
+    assert "rollover" in table.attrs["changes"][0]
+
+
+def test_stations_in_turn_are_no_rollover(read):
+    days = pd.date_range("2000-01-01", periods=1024, freq="7D")
+    rows = "".join(f"{day},{name},{k}\n" for name in "AB" for k, day in enumerate(days))
+    assert read(f"time,station,x\n{rows}").index.max() == days[-1]
+
+
+def test_the_time_of_a_maximum_is_no_second_table(read):
+    days = pd.date_range("2024-01-02", periods=9)
+    rows = "".join(
+        f"{day},{k},{day - pd.Timedelta(hours=k + 1)},12\n" for k, day in enumerate(days)
+    )
+    assert read(f"TIMESTAMP,Ext_Max,Ext_TMx,BattV\n{rows}").index.tolist() == days.tolist()
+
+
+def test_columns_of_events_do_not_make_a_record_a_list(read):
+    days = pd.date_range("2024", periods=20, name="time")
+    events = {f"event {name}": np.where(np.arange(20) == 19, "Logged", "") for name in "abcde"}
+    assert len(read(pd.DataFrame({"x": np.arange(20.0), **events}, days).to_csv())) == 20

@@ -252,3 +252,22 @@ def test_noise_and_spikes_add_no_distance(seed):
     moved = np.delete(distance(table), [500, 900])
     assert np.ptp(moved[10:]) < 15
     assert audit_look_ahead(lambda t: prep.distance_moved(t, ["e", "n", "u"]), table[:100])
+
+
+@pytest.mark.parametrize(("step", "restart"), [("h", 0), ("10min", 9), ("3h", 0)])
+def test_a_total_for_the_day_so_far_is_not_added_up(step, restart):
+    times = pd.date_range("2024", "2024-04", freq=step)
+    rng = np.random.default_rng(0)
+    day = (times - pd.Timedelta(hours=restart)).normalize()
+    is_wet = (rng.random(367) < 0.3)[day.dayofyear] & (rng.random(len(times)) < 0.3)
+    amounts = pd.DataFrame({"rain_mm": is_wet * 0.2 * rng.integers(1, 9, len(times))}, times)
+    totals = amounts.groupby(day).cumsum()
+    with pytest.raises(ValueError, match="running total"):
+        prep.resample(totals, "D")
+    fallen = amounts["rain_mm"].sum()
+    assert prep.totals_to_amounts(totals, "rain_mm")["rain_mm"].sum() == pytest.approx(
+        fallen, rel=0.1
+    )
+    once_a_day = amounts.groupby(day).transform("sum").mul(~day.duplicated(), axis=0)
+    for table in (amounts, once_a_day):
+        assert "running total" not in prep.check_data(table)["fault"].tolist()

@@ -1,7 +1,7 @@
 """Put verdicts into words. Numbers are rounded first, so that like rows share one sentence."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,7 @@ def _rounded(values: Floats, digits: Any = 2) -> Floats:
     return np.round(sizes / scale) * scale
 
 
+@lru_cache(maxsize=4096)
 def show_number(value: float) -> str:
     """Write a number in full, without an exponent unless it is tiny."""
     return (

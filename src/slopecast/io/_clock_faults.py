@@ -18,6 +18,10 @@ _STRAY_DAYS = 300
 _STRAY_STEPS = 30
 # Rows at the top of a file are in order however old, so only a far longer gap makes them stray.
 _LEADING_STRAY_DAYS = 5 * 365
+# GPS counts weeks in ten bits, so an old receiver's dates fall back by this much. The reading after
+# that is at most so many days late.
+_ROLLOVER = 1024 * 7 * _DAY
+_ROLLOVER_GAP_DAYS = 30
 # With more steps backward than this the rows were sorted or shuffled, and order tells nothing.
 _MAX_BACKWARD_SHARE = 0.25
 
@@ -56,6 +60,26 @@ def move_late_midnights(dates: pd.Series, notes: list[str]) -> pd.Series:
         f"{late.min()}."
     )
     return dates.mask(dates.index.isin(late), dates + pd.DateOffset(days=1))
+
+
+def undo_week_rollover(dates: pd.Series, notes: list[str]) -> pd.Series:
+    """Move on by 1,024 weeks the dates that fell back by as much in the middle of a record."""
+    if dates.is_monotonic_increasing:
+        return dates
+    lines, ticks = _oldest_first(dates)
+    gaps = np.diff(ticks) + _ROLLOVER
+    falls = np.flatnonzero((gaps >= 0) & (gaps <= _ROLLOVER_GAP_DAYS * _DAY))
+    if not len(falls):
+        return dates
+    # In a record that does reach so far back, it is only another station that begins.
+    rolled = lines[ticks < ticks[: falls[0] + 1].min() - _STRAY_DAYS * _DAY]
+    if lines[falls[0] + 1] not in rolled:
+        return dates
+    notes.append(
+        f"Added 1,024 weeks to {counted(len(rolled), 'row')} for a GPS week rollover, the first "
+        f"{show_time(dates[rolled[0]])} on line {rolled[0]}. Update the receiver."
+    )
+    return dates.mask(dates.index.isin(rolled), dates + pd.Timedelta(_ROLLOVER, "us"))
 
 
 def _is_reset(tick: int) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from slopecast._utils import Integers
 from slopecast.io._cells import Cells
-from slopecast.io._clock_faults import move_late_midnights, stray_lines
+from slopecast.io._clock_faults import move_late_midnights, stray_lines, undo_week_rollover
 from slopecast.io._columns import Column, explain_formula, read_column
 from slopecast.io._long import QUANTITY_NAME, widen
 from slopecast.io._names import counted, find_column, show_names
@@ -20,6 +20,8 @@ from slopecast.records import is_station_name, read_unit, unit_in_name
 SUMMARY = "(grand )?totals?:?|sum|summe|mean|average|合计|总计"
 _DESCRIPTIVE_COLUMNS = 5
 _ROWS_JUDGED = 200
+# A logger's columns of events are text too, but filled in at most this share of the rows.
+_EVENTS_SHARE = 0.1
 
 
 def _refuse_descriptions(cells: pd.DataFrame) -> None:
@@ -29,6 +31,7 @@ def _refuse_descriptions(cells: pd.DataFrame) -> None:
         name
         for name, column in sample.select_dtypes(exclude="number").items()
         if column.dropna().astype(str).str.contains("[A-Za-z]{3}").mean() > 0.5
+        and column.notna().mean() > _EVENTS_SHARE
     ]
     if len(wordy) >= max(_DESCRIPTIVE_COLUMNS, sample.shape[1] / 2):
         raise ValueError(
@@ -97,6 +100,7 @@ def _dated_rows(times: Times, notes: list[str]) -> pd.Series:
     if values.dtype.kind != "M":
         return values
     values = move_late_midnights(values.dt.as_unit("us"), notes)
+    values = undo_week_rollover(values, notes)
     stray = stray_lines(values, notes)
     return values.drop(stray) if len(stray) else values
 

@@ -31,6 +31,10 @@ _PART_NAMES = {
     "minute": "minute|分",
     "second": "second|sec|秒",
 }
+# Loggers note beside a period's highest or lowest reading when it came. That dates no row.
+_TIME_OF_EXTREME = re.compile(
+    r"_TM[xn](\b|_)|time[ _]?(of[ _]?)?(max|min)(imum)?(\b|_)", re.IGNORECASE
+)
 _ROWS_JUDGED = 100
 
 
@@ -91,6 +95,7 @@ def _refuse_side_by_side(table: pd.DataFrame, dated: list[Any]) -> None:
 
 def _time_column(table: pd.DataFrame) -> Any:
     dated = [name for name, cells in table.items() if _holds_dates(cells)]
+    dated = [name for name in dated if not _TIME_OF_EXTREME.search(str(name))] or dated
     # A date of installation or of export is the same in many rows.
     if dated:
         _refuse_side_by_side(table, dated)

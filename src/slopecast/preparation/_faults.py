@@ -149,7 +149,7 @@ def _stuck(sensor: Sensor) -> Iterator[Finding]:
 
 def _rain(sensor: Sensor) -> Iterator[Finding]:
     values, every = sensor.values, np.arange(len(sensor.values))
-    if is_running_total(values):
+    if is_running_total(values, sensor.dates):
         detail = "It only rises between resets; turn it into amounts."
         yield Finding("running total", 1, every, detail)
     elif isinstance(sensor.dates, pd.DatetimeIndex):

@@ -79,7 +79,7 @@ def resample(
             read = rows[~np.isnan(values[rows])]
             if name not in summed:
                 part[name] = levels_by_step(time[read], values[read], edges, name in projected)
-            elif sums is None and is_running_total(values[read]):
+            elif sums is None and is_running_total(values[read], site.times[read]):
                 raise ValueError(f"{name!r} is a running total. Call totals_to_amounts first.")
             else:
                 part[name] = amounts_by_step(time[read], values[read], edges, until=time[-1])

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from slopecast._utils import Floats
 from slopecast.records._names import words_in
@@ -90,6 +91,9 @@ _LEAST_STORM_RATIO = 2.0
 # A running total rises at least this often, and this many times for each fall.
 _FEWEST_RISES = 5
 _RISES_PER_RESET = 8
+# A total for the day so far is read at least this often, and has this share of falls at one hour.
+_LONGEST_STEP_IN_A_DAY = np.timedelta64(6, "h")
+_AT_ONE_HOUR = 0.8
 
 
 def _behaves_like_rain(values: Floats) -> bool:
@@ -146,8 +150,22 @@ def role_of(name: Any, unit: str | None = None, values: Floats | None = None) ->
     return Role.MOVEMENT if unit in ("mm", "cm") else Role.OTHER
 
 
-def is_running_total(values: Floats) -> bool:
-    """Say whether a gauge's readings only rise, but for resets."""
-    change = np.diff(values[~np.isnan(values)])
+def _restarts_daily(values: Floats, times: pd.DatetimeIndex) -> bool:
+    """Say whether readings through the day fall at one hour only, in summer or winter time."""
+    is_soon = np.asarray(np.diff(times.values) <= _LONGEST_STEP_IN_A_DAY)
+    change, hours = np.diff(values)[is_soon], times.hour.to_numpy()[1:][is_soon]
+    falls = np.bincount(hours[change < 0], minlength=24)
+    at_one_hour = (falls + np.roll(falls, 1)).max()
+    # A day's rain that is written once a day, among zeros or repeated, falls at one hour too.
+    builds_up = (change > 0).sum() > falls.sum() and len(set(hours[change > 0])) > 2
+    return bool(builds_up and at_one_hour >= max(_FEWEST_RISES, _AT_ONE_HOUR * falls.sum()))
+
+
+def is_running_total(values: Floats, times: pd.Index | None = None) -> bool:
+    """Say whether a gauge's readings only rise, but for resets. Daily ones show only in `times`."""
+    is_read = ~np.isnan(values)
+    change = np.diff(values[is_read])
     rises = (change > 0).sum()
-    return bool(rises >= _FEWEST_RISES and rises > _RISES_PER_RESET * (change < 0).sum())
+    if rises >= _FEWEST_RISES and rises > _RISES_PER_RESET * (change < 0).sum():
+        return True
+    return isinstance(times, pd.DatetimeIndex) and _restarts_daily(values[is_read], times[is_read])

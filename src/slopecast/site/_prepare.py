@@ -82,7 +82,7 @@ def _corrected(table: pd.DataFrame, movement: list[str], restart: str | None) ->
     amounts = [c for c in site.sensors if c not in movement and site.role(c).is_amount]
     for name in amounts:
         values = site.numbers(name)
-        if any(is_running_total(values[rows]) for rows in stations):
+        if any(is_running_total(values[rows], site.times[rows]) for rows in stations):
             table = totals_to_amounts(table, name, on=restart)
             table = declare(table, roles={name: site.role(name)})
     return undo_restarts(table, movement, restart) if restart else table

@@ -20,6 +20,8 @@ _COLUMNS = re.compile(
 )
 _GPS_EPOCH = pd.Timestamp("1980-01-06")
 _FIXED, _PPP = 1, 6  # values of Q
+# With more than this share of other solutions, a receiver is taken to give nothing better.
+_MOSTLY_ROUGH = 0.9
 # Without a base, the origin is a node of this grid, so that a station's files all share it.
 _ORIGIN_DECIMALS = 2
 
@@ -105,8 +107,12 @@ def read_rtklib(lines: list[str], notes: list[str]) -> pd.DataFrame:
             f"{base[1]:.6f} and height {base[2]:.3f} m."
         )
     quality = {"quality": numbers(fields, flag), "satellites": numbers(fields, flag + 1)}
-    if n_rough := int((~np.isin(quality["quality"], [_FIXED, _PPP])).sum()):
-        notes.append(
-            f"Kept {counted(n_rough, 'solution')} neither fixed nor PPP; such may be far out."
-        )
+    is_rough = ~np.isin(quality["quality"], [_FIXED, _PPP])
+    rough = f"{counted(is_rough.sum(), 'solution')} neither fixed nor PPP"
+    if is_rough.mean() > _MOSTLY_ROUGH:
+        notes.append(f"Kept {rough}, since there are hardly any others; such may be far out.")
+    elif is_rough.any():
+        # An antenna that loses its fix is decimetres out, which would pass for movement.
+        metres = np.where(is_rough[:, None], np.nan, metres)
+        notes.append(f"Blanked the position of {rough}.")
     return position_table(_times(fields), metres, place=place, sigmas=sigmas, quality=quality)
