@@ -24,7 +24,6 @@ napoleon_custom_sections = [("Attributes", "params_style")]
 strip_signature_backslash = True
 napoleon_use_rtype = False
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True, "inherited-members": "Exception,Warning,tuple"}
 # This build is the one place where the examples run, so it always runs them all.
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
