@@ -13,11 +13,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.metrics import make_scorer, r2_score
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
 from slopecast._utils import Flags, Floats, ratio
-from slopecast.windows import Origins, mean_step_before, read_layout
+from slopecast.windows import Origins, innermost, mean_step_before, read_layout
 
 __all__ = [
     "adjusted_r2_score",
@@ -403,22 +402,13 @@ def _score_mase(estimator: Any, X: Any, y: Any) -> float:
     return -mean_absolute_scaled_error(y, estimator.predict(X), readings)
 
 
-def _last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """Return the regressor at the end of a Pipeline, and its input."""
-    while isinstance(estimator, Pipeline):
-        if len(estimator) > 1:
-            X = estimator[:-1].transform(X)
-        estimator = estimator[-1]
-    return estimator, X
-
-
 def _score_adjusted_r2(estimator: Any, X: Any, y: Any) -> float:
-    regressor, inputs = _last_step(estimator, X)
+    regressor, inputs = innermost(estimator, X)
     return adjusted_r2_score(y, regressor.predict(inputs), np.shape(inputs)[1])
 
 
 def _score_interval(measure: str, estimator: Any, X: Any, y: Any) -> float:
-    regressor, inputs = _last_step(estimator, X)
+    regressor, inputs = innermost(estimator, X)
     if not hasattr(regressor, "predict_interval"):
         raise TypeError(f"Wrap {type(regressor).__name__} in ConformalRegressor to get intervals.")
     lower, upper = np.moveaxis(regressor.predict_interval(inputs), -1, 0)

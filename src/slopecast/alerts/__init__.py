@@ -3,7 +3,7 @@
 from slopecast.alerts._assess import assess_alerts
 from slopecast.alerts._failure import FailureTime, predict_failure_time
 from slopecast.alerts._findings import Evidence
-from slopecast.alerts._levels import LEVELS, Level
+from slopecast.alerts._levels import LEVEL_TYPE, LEVELS, Level
 from slopecast.alerts._limits import limits_in_force
 from slopecast.alerts._plan import WATCH_MM_A_DAY
 from slopecast.alerts._replay import Replay, replay_alerts
@@ -12,6 +12,7 @@ from slopecast.motion import estimate_motion, measure_offsets
 
 __all__ = [
     "LEVELS",
+    "LEVEL_TYPE",
     "WATCH_MM_A_DAY",
     "Evidence",
     "FailureTime",

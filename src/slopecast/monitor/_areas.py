@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast.alerts import LEVELS, Level
-from slopecast.monitor._memory import LEVEL_TYPE, PLACE, Memory
+from slopecast.alerts import LEVEL_TYPE, LEVELS, Level
+from slopecast.monitor._memory import PLACE, Memory
 from slopecast.region import HELD, SILENT, middle_level
 
 

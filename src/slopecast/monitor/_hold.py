@@ -21,8 +21,8 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats
-from slopecast.alerts import LEVELS, Level
-from slopecast.monitor._memory import LEVEL_TYPE, PLACE, TIMES, Memory, read_stored_times
+from slopecast.alerts import LEVEL_TYPE, LEVELS, Level
+from slopecast.monitor._memory import PLACE, TIMES, Memory, read_stored_times
 from slopecast.monitor._rules import MOST_AHEAD, Rules, own_option
 from slopecast.records import Clock, listed_times, show_time
 

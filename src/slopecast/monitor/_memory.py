@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast.alerts import LEVELS, Level
+from slopecast.alerts import LEVEL_TYPE, LEVELS, Level
 from slopecast.records import Clock
 
-LEVEL_TYPE = pd.CategoricalDtype(pd.Index(LEVELS, dtype=object), ordered=True)
 TIMES = ["since", "newest_reading", "last_shown"]
 PLACE = ["longitude", "latitude"]
 REMEMBERED = ["level", "health", *TIMES, "checksum", *PLACE, "area"]

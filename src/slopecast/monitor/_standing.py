@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from slopecast.alerts import Level
+from slopecast.alerts import LEVEL_TYPE, Level
 from slopecast.monitor._formats import as_csv, as_geojson
-from slopecast.monitor._memory import LEVEL_TYPE, PLACE, Memory, is_calm
+from slopecast.monitor._memory import PLACE, Memory, is_calm
 from slopecast.region import URGENCY, site_level
 
 # The columns of a forecast, and their names in the table of stations.

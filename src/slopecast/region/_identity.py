@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Integers
-from slopecast.region._own_levels import LEVEL_TYPE, NORMAL
+from slopecast.alerts import LEVEL_TYPE
+from slopecast.region._own_levels import NORMAL
 
 NEW, ROSE, FELL, SAME, SILENT, HELD = "new", "rose", "fell", "same", "silent", "held"
 

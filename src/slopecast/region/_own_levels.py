@@ -13,7 +13,6 @@ from slopecast.io import Points
 from slopecast.records import Clock, listed_times
 
 NO_DATA, NORMAL, WATCH, WARNING, ALARM = range(len(LEVELS))
-LEVEL_TYPE = pd.CategoricalDtype(pd.Index(LEVELS, dtype=object), ordered=True)
 # Products often lose an acquisition or two, so a point is late only after missing three.
 LATE_REVISITS = 3.5
 # A lone point must pass a limit or a fixed speed on this many dates in a row.

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats, Integers
+from slopecast.alerts import LEVEL_TYPE
 from slopecast.io import Points
 from slopecast.region._areas import LIMIT, Area
 from slopecast.region._decision import Facts, decide
 from slopecast.region._identity import SILENT
 from slopecast.region._neighbours import positions
-from slopecast.region._own_levels import LEVEL_TYPE, NO_DATA, NORMAL, WATCH
+from slopecast.region._own_levels import NO_DATA, NORMAL, WATCH
 from slopecast.region._trends import YEAR, Scene, Trends
 
 _RATE_DIGITS = 5
