@@ -84,6 +84,15 @@ def test_an_alarm_is_held_for_seven_days_from_the_reading_that_showed_it(step, s
     assert alerts["level"][shown[0] : shown[0] + pd.Timedelta(days=6)].min() == "alarm"
 
 
+def test_a_held_level_does_not_fall_at_a_leap_however_small():
+    table = ending_with(1, 2, 4, 6, 7, 6, 4, 2, 1, *np.zeros(30), step=0.5, size=0.01)
+    plain = levels(table, **PLAN)
+    falls = plain.index[(plain == "warning").argmax()]
+    table.loc[falls] -= 0.8
+    alerts = assess(table, **PLAN)
+    assert alerts.loc[falls, ["level", "health"]].tolist() == ["alarm", "ok"]
+
+
 def test_a_leap_cannot_wait_for_a_sparse_reading():
     assert newest(ending_with(350, step=7), **PLAN)["level"] == "alarm"
     assert newest(ending_with(100, step=2), **PLAN)["level"] == "watch"
@@ -168,17 +177,17 @@ COLLAPSING = (16, 5, 2.8, 1.7)
 DOUBLING = (16, 10, 4, 1.2)
 SLOWLY_DOUBLING = (8, 5.5, 3, 2)
 GATHERING = (5, 3, 2, 2.2)
-UNUSUAL = (4.6, 3.5, 2.6, 2)
+UNUSUAL = (4.6, 3.5, 2.6, 1.9)
 AGES = np.array([1, 2.25, 4.5, 9])
 
 
-def station(speeds, duration=4, error=0.01, years=3, mm=1.0, latest=np.inf, swing=0, **past):
+def station(speeds, duration=4, error=0.01, years=3, mm=1.0, latest=np.inf, **past):
     """The evidence at one reading, of a slope that has seen faster times unless `past` says not."""
     window = np.zeros(1, WINDOW)
     window["speed"], window["error"], window["age"] = speeds, error, duration * AGES
     window["duration"] = window["period"] = duration
-    window["stop"], window["latest"], window["swing"] = 1, latest, swing
-    past = {"usual": 2.0, "in_season": 0.0, "lately": 0.0, "ever": 10.0} | past
+    window["stop"], window["latest"] = 1, latest
+    past = {"usual": 2.0, "in_season": 0.0, "ever": 10.0} | past
     motion = SimpleNamespace(
         rises=window,
         present=np.array([(speeds[0], error, duration)], PRESENT),
@@ -199,7 +208,8 @@ def verdict(guard, evidence):
 
 ALARM, WARNING, IN_SEASON = "alarm running_away", "warning gathering", "warning like_its_seasons"
 # In this unit a window moves under 40 mm at under 4.4 mm a day; in the second, a swing's pace.
-SLIGHT, SWING = {"mm": 0.1}, {"mm": 0.01, "duration": 16, "ever": 20.0}
+SLIGHT, SWING = {"mm": 0.1}, {"mm": 0.01, "duration": 16}
+RECORD = {"usual": 1.5, "ever": 1.5}
 
 
 @pytest.mark.parametrize(
@@ -210,11 +220,21 @@ SLIGHT, SWING = {"mm": 0.1}, {"mm": 0.01, "duration": 16, "ever": 20.0}
         (SLOWLY_DOUBLING, {}, WARNING),
         (SLOWLY_DOUBLING, {"usual": 0.5}, ALARM),
         (GATHERING, {}, WARNING),
+        # A speed that a year of readings has never come near.
+        (GATHERING, RECORD, ALARM),
+        (GATHERING, {**RECORD, "years": 0.9}, WARNING),
+        (GATHERING, {**RECORD, "usual": 3.0}, WARNING),
+        ((11, 10, 4, 1.2), RECORD, "nothing"),
         # Each part of a shape: a storm's onset, a surge near its peak, too little, too quick.
         ((16, 5, 2.8, 4), {}, "nothing"),
+        ((16, 5, 2.8, 2.8), {}, WARNING),
+        ((16, 3.8, 2.8, 1.7), {}, WARNING),
         ((16, 2.1, 2, 1.5), {}, "nothing"),
         ((11, 10, 4, 1.2), {}, "nothing"),
+        ((8, 5.5, 3, 3), {}, "nothing"),
+        ((6.5, 4.9, 3, 2), {}, "nothing"),
         ((4, 3, 2.3, 2.2), {}, "nothing"),
+        (GATHERING, {"duration": 0.5}, "nothing"),
         (COLLAPSING, {"duration": 0.06}, "nothing"),
         ((1600, 100, 10, 1), {"duration": 0.06}, ALARM),
         (COLLAPSING, {"duration": 0.06, "years": 0.002}, ALARM),
@@ -222,11 +242,8 @@ SLIGHT, SWING = {"mm": 0.1}, {"mm": 0.01, "duration": 16, "ever": 20.0}
         ((16, 5, 2.8, np.nan), {}, ALARM),
         ((16, 10, 4, np.nan), {}, "nothing"),
         ((5, 3, 2, np.nan), {}, WARNING),
-        # Noise, swings, and a rise that is over.
-        (GATHERING, {"error": 0.65}, "nothing"),
-        (COLLAPSING, {"error": 1.6}, "nothing"),
+        # Noise, a rise that is over, and a turn.
         (COLLAPSING, {"error": 1.0}, WARNING),
-        (COLLAPSING, {"swing": 100}, "nothing"),
         (COLLAPSING, {"latest": 17}, "nothing"),
         ((5, 3, -4, -5), {}, "nothing"),
         # Heat and moisture.
@@ -243,10 +260,10 @@ SLIGHT, SWING = {"mm": 0.1}, {"mm": 0.01, "duration": 16, "ever": 20.0}
         (COLLAPSING, {**SWING, "mm": 0.03}, ALARM),
         (COLLAPSING, {**SWING, "duration": 4}, ALARM),
         (COLLAPSING, {**SWING, "duration": 256}, ALARM),
-        (COLLAPSING, {**SWING, "ever": 10.0}, ALARM),
-        # The past holds it at warning, and never lower.
-        (DOUBLING, {"lately": 12.0}, WARNING),
-        (COLLAPSING, {"lately": 1000.0, "usual": 1000.0, "ever": 1000.0}, ALARM),
+        (COLLAPSING, {**SWING, "ever": 4.0}, ALARM),
+        # Only a like season holds it at warning, and never lower.
+        (COLLAPSING, {"usual": 1000.0, "ever": 1000.0}, ALARM),
+        (DOUBLING, {"usual": 1000.0, "ever": 1000.0}, ALARM),
         (COLLAPSING, {"in_season": 12.0}, IN_SEASON),
         (COLLAPSING, {"in_season": 8.0}, ALARM),
         (COLLAPSING, {"in_season": 8.0, "ever": 100.0}, IN_SEASON),
@@ -264,7 +281,8 @@ def test_running_away(speeds, case, expected):
     [
         (UNUSUAL, {}, True),
         (GATHERING, {}, False),
-        (UNUSUAL, {"in_season": 3.5}, False),
+        (DOUBLING, {}, False),
+        (UNUSUAL, {"in_season": 4.5}, False),
         (COLLAPSING, {"in_season": 8.0, "ever": 100.0}, False),
         (UNUSUAL, SLIGHT, True),
         (UNUSUAL, SWING, False),
@@ -285,11 +303,10 @@ def test_an_unusual_rise(speeds, case, is_warning):
         (26, 0.01, {}, "warning"),
         (26, 3, {}, "watch"),
         (26, 0.01, {"in_season": 7}, "watch"),
-        (26, 0.01, {"lately": 7}, "watch"),
     ],
 )
 def test_an_unusual_speed(speed, error, past, level):
-    past = {"usual": 1, "in_season": 0, "lately": 0, "ever": 0} | past
+    past = {"usual": 1, "in_season": 0, "ever": 0} | past
     history = History(**{name: np.full(8, float(value)) for name, value in past.items()})
     motion = SimpleNamespace(present=np.full(8, np.array((speed, error, 1), PRESENT)))
     motion.track = SimpleNamespace(intervals=np.ones(8))
@@ -310,7 +327,7 @@ def test_a_far_higher_speed_at_every_other_dense_reading_is_no_warning():
     speed = np.r_[np.ones(8), 30, 1, 30]
     motion = SimpleNamespace(present=np.full(11, np.array((0, 0.01, 1), PRESENT)))
     motion.track = SimpleNamespace(intervals=np.full(11, HOUR))
-    history = History(np.ones(11), *np.zeros((3, 11)))
+    history = History(np.ones(11), *np.zeros((2, 11)))
     found = unusual_speed(SimpleNamespace(motion=motion, history=history, speed=speed))
     assert [LEVELS[one.level] for one in found if len(one.rows)] == ["watch"]
 
@@ -323,7 +340,7 @@ def test_each_guard_has_its_say_on_the_way_to_a_failure():
     alerts = assess(daily(to_failure(days, 200, 301, 0.1) + noise(300, 0.02)), unit="mm")
     reasons = alerts[~alerts["reason"].str.contains("held")].groupby("level")["reason"].first()
     assert "times the usual" in reasons["watch"]
-    assert "beyond this season's precedent" in reasons["warning"]
+    assert "sustained acceleration" in reasons["warning"]
     assert "running away" in reasons["alarm"]
 
 

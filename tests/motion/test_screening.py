@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from alerts.slopes import at, creep, daily, noise, to_failure
+from scipy.signal import lfilter
 
 from slopecast.motion import measure, read_stations, screen
+from slopecast.motion._windows import WINDOW, _is_clear_rise
 from slopecast.records import resolve
 
 
@@ -92,3 +94,26 @@ def test_a_burst_of_readings_counts_as_one():
     assert found.is_first[10:].sum() == 198
     assert found.noise.error[0, -1] == pytest.approx(1, rel=0.4)
     assert found.leaps.is_sudden.sum() <= 2
+
+
+@pytest.mark.parametrize(
+    ("speeds", "wander", "is_clear"),
+    [
+        ((9, 4, 2, 2), 0, True),
+        ((6.5, 4, 2, 2), 0, False),
+        ((9, 3, 2, 2), 0, False),
+        ((9, 0, 2, 2), 0, False),
+        ((9, 4, 2, 2), 10, False),
+    ],
+)
+def test_a_rise_stands_clear_of_noise_and_of_any_windows_wander(speeds, wander, is_clear):
+    window = np.zeros(1, WINDOW)
+    window["speed"], window["error"], window["age"] = speeds, 1, (1, 2, 4, 8)
+    assert _is_clear_rise.py_func(window.view(np.recarray)[0], wander) == is_clear
+
+
+def test_noise_that_wanders_within_the_day_is_never_a_precise_high_speed():
+    days = np.arange(0, 200, 1 / 144)
+    table = at(days, 0.1 * days + lfilter([0.6], [1, -0.8], noise(len(days), 2)))
+    present = measure(track(table)).present[30 * 144 :]
+    assert np.abs(present["velocity"][present["error"] < 0.1 * present["velocity"]]).max() < 1

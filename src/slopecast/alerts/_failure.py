@@ -8,11 +8,13 @@ import pandas as pd
 
 from slopecast._utils import Flags, Floats
 from slopecast.alerts._reasons import show_period
-from slopecast.alerts._speeding import is_clear_rise
+from slopecast.alerts._speeding import UNEVEN
 from slopecast.alerts._voight import EXPONENTS, ONSETS, posterior
 from slopecast.motion import (
     DIFFERENT,
     LEAST_READINGS,
+    LIKELY,
+    SLACK,
     Motion,
     Records,
     Station,
@@ -25,27 +27,22 @@ from slopecast.motion import (
 from slopecast.records import Clock, resolve, show_time
 
 ACCELERATING, NOT_ACCELERATING, CANNOT_TELL = "accelerating", "not_accelerating", "cannot_tell"
-# One stretch is unreliable, so several are pooled. The longest is this many durations of the
-# longest accelerating window, which takes in some steady movement before it.
-_STRETCH_DURATIONS = 6
-_STRETCH_SHARES = (1.0, 0.7, 0.5)
+# One stretch is unreliable, so several are pooled. They last this many durations of the longest
+# accelerating window, and so take in some steady movement before it.
+_STRETCHES = np.array([3.0, 4.2, 6.0])
 _LEAST_FITTED = 12
 # Windows over this many times the shortest accelerating one hold much besides the present rise.
 _LONGEST_RATIO = 8
 # The times of failure that are tried, from a quarter of a reading interval to twice the stretch.
 _N_TIMES = 150
-# A window whose ends differ by more than this factor only repeats the prior.
-_VAGUEST_WINDOW = 200
 # The law runs to infinite speed, but a slope may break before that. This share of the probability
 # is spread evenly between now and the law's own time. Without it, windows opened after the real
 # failures at Mount Kaba-san and Achoma.
 _EARLY_BREAK = 0.25
-# A speed has slowed if by this factor, beyond its noise. Less is the unevenness of any creep.
-_SLOWED = 1.2
 # A time of failure is offered only for a speed that has grown by this factor.
 _GROWN = 1.7
-# A rise by this factor and this many standard errors is a hint, and forbids "not accelerating".
-_HINT_FACTOR, _HINT_ERRORS = 1.15, 2.0
+# A likely rise by this factor is a hint, and forbids "not accelerating".
+_HINT = 1.15
 # A gap this many times the usual interval, among the last readings, may hide an acceleration.
 _OUTAGE_INTERVALS = 10
 # Lines drawn through every third reading put this share of all readings exactly on a line.
@@ -115,8 +112,8 @@ def _along(track: Track, heading: Floats) -> Floats:
 
 def _stretches(age: Floats, duration: float) -> list[int]:
     """Return how many of the last readings each fit takes."""
-    longest = min(_STRETCH_DURATIONS * duration, age[0])
-    counts = {int((age <= share * longest).sum()) for share in _STRETCH_SHARES}
+    lengths = _STRETCHES * min(duration, age[0] / _STRETCHES[-1]) * (1 + SLACK)
+    counts = {int((age <= length).sum()) for length in lengths}
     return sorted({min(max(count, _LEAST_FITTED), len(age)) for count in counts})
 
 
@@ -155,7 +152,7 @@ def _has_slowed(windows: Records) -> Flags:
     """Flag the windows whose newest velocity is clearly under the one before."""
     now, before = windows["speed"].T[:2]
     is_clear = before - now > DIFFERENT * np.hypot(*windows["error"].T[:2])
-    return is_clear & (before > _SLOWED * now)
+    return is_clear & (before > UNEVEN * now)
 
 
 def _is_slowing(motion: Motion, duration: float) -> bool:
@@ -170,8 +167,8 @@ def _present_rises(motion: Motion) -> Records:
     rises = motion.rises[motion.rises["stop"] == len(motion.track.time)]
     speed = rises["speed"].T
     has_grown = speed[0] > _GROWN * np.fmin(np.abs(speed[2]), np.abs(speed[3]))
-    is_over = rises["latest"] * _SLOWED < speed[0]
-    rises = np.sort(rises[is_clear_rise(rises) & has_grown & ~is_over], order="duration")
+    is_over = rises["latest"] * UNEVEN < speed[0]
+    rises = np.sort(rises[has_grown & ~is_over], order="duration")
     return rises[:0] if len(rises) and _is_slowing(motion, rises[0]["duration"]) else rises
 
 
@@ -187,7 +184,7 @@ def _without_a_course(motion: Motion, when: str) -> FailureTime:
     # Each window's newest velocity is set against its older ones.
     speed, error = motion.newest["speed"], motion.newest["error"]
     now, before, errors = speed[:, :1], speed[:, 1:], np.hypot(error[:, :1], error[:, 1:])
-    has_hint = ((now - before > _HINT_ERRORS * errors) & (now > _HINT_FACTOR * before)).any(axis=1)
+    has_hint = ((now - before > LIKELY * errors) & (now > _HINT * before)).any(axis=1)
     if not has_hint.any():
         reason = f"The slope shows no acceleration beyond its noise at {when}."
         return FailureTime(reason, status=NOT_ACCELERATING)
@@ -237,10 +234,6 @@ def forecast_failure(
         age, _along(track, rungs[0]["heading"]), stretches
     )
     remaining = remaining * track.day
-    soonest, furthest = np.interp([0.05, 0.95], cumulative, remaining)
-    if furthest > _VAGUEST_WINDOW * soonest:
-        return FailureTime(f"The slope is faster at {when}, but on no clear course to a failure.")
-
     waits = np.interp([0.5, (1 - level) / 2, (1 + level) / 2], cumulative, remaining)
     times = [clock.time(now + wait) for wait in (*waits, -onset * track.day)]
     time, earliest, latest, began = (_show(time, waits[0], clock) for time in times)

@@ -27,15 +27,12 @@ class History(NamedTuple):
         The median speed so far. One that was far faster than usual never counts toward it.
     in_season
         The peak that at least half of the earlier years reached at this time of year.
-    lately
-        The peak of the last twelve weeks; 0 while the slope is no faster than usual.
     ever
         The highest peak.
     """
 
     usual: Floats
     in_season: Floats
-    lately: Floats
     ever: Floats
 
 
@@ -50,19 +47,13 @@ def _ranked(values: Floats, count: int, rank: int) -> float:
 
 
 @loop_step
-def _peak(peaks: Floats, first_week: int, last_week: int) -> float:
-    highest = 0.0
-    for week in range(max(first_week, 0), max(last_week, 0) + 1):
-        highest = max(highest, peaks[week])
-    return highest
-
-
-@loop_step
 def _peak_in_season(peaks: Floats, now: float, by_year: Floats) -> float:
     count = 0
     for back in range(1, int((now + 7 * _SEASON_WEEKS) / DAYS_PER_YEAR) + 1):
         week = math.floor((now - back * DAYS_PER_YEAR) / 7)
-        by_year[count] = _peak(peaks, week - _SEASON_WEEKS, week + _SEASON_WEEKS)
+        by_year[count] = 0.0
+        for near in range(max(week - _SEASON_WEEKS, 0), week + _SEASON_WEEKS + 1):
+            by_year[count] = max(by_year[count], peaks[near])
         count += by_year[count] > 0
     return _ranked(by_year, count, (count - 1) // 2) if count else 0.0
 
@@ -100,18 +91,15 @@ def recall(
     """Return the history at each reading. A peak is a precedent only once the slope has calmed."""
     n = len(time)
     usual = _usual_speeds(time, speed, error, step_error)
-    history = History(
-        usual, np.zeros(n, np.float32), np.zeros(n, np.float32), np.zeros(n, np.float32)
-    )
+    history = History(usual, np.zeros(n, np.float32), np.zeros(n, np.float32))
     peaks = np.zeros(int(time[-1] / 7) + 1)
     by_year = np.zeros(int(time[-1] / DAYS_PER_YEAR) + 2)
-    ever = in_season = lately = 0.0
+    ever = in_season = 0.0
     last_calm = LEAST_READINGS - 1
     week = -1
     for i in range(LEAST_READINGS, n):
-        is_new_week = int(time[i] / 7) > week
-        week = int(time[i] / 7)
-        if is_new_week:
+        if int(time[i] / 7) > week:
+            week = int(time[i] / 7)
             in_season = _peak_in_season(peaks, time[i], by_year)
         if speed[i] <= FASTER * usual[i]:
             for j in range(last_calm + 1, i + 1):
@@ -119,8 +107,6 @@ def recall(
                 peak = max(speed[j] - DIFFERENT * error[j], usual[i]) * min(period[j], 1.0)
                 peaks[int(time[j] / 7)] = max(peaks[int(time[j] / 7)], peak)
                 ever = max(ever, peak)
-            last_calm, lately = i, 0.0
-        elif is_new_week or last_calm == i - 1:
-            lately = _peak(peaks, week - 2 * _SEASON_WEEKS, week)
-        history.in_season[i], history.lately[i], history.ever[i] = in_season, lately, ever
+            last_calm = i
+        history.in_season[i], history.ever[i] = in_season, ever
     return history

@@ -1,5 +1,6 @@
 """Put verdicts into words. Numbers are rounded first, so that like rows share one sentence."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Floats, Integers
+from slopecast._utils import Flags, Floats, Integers, compiled_exactly
 from slopecast.alerts._levels import JUMP, LATE, LEVELS, NORMAL, OK, STUCK, Cause
 from slopecast.alerts._limits import QUANTITIES
 from slopecast.motion import DIFFERENT, Records
@@ -39,17 +40,20 @@ _WORDS = {
         _TIMES_USUAL + ", and far beyond this season's precedent.",
         "it was far faster than usual",
     ),
-    Cause.OUT_OF_SEASON: (_RISE + ", beyond this season's precedent.", "it was accelerating"),
+    Cause.OUT_OF_SEASON: (_RISE + ", unusual for this season.", "it was accelerating"),
 }
 
 
-def _rounded(values: Floats, digits: Any = 2) -> Floats:
-    """Round sizes to significant digits, with 0 for NaN."""
-    sizes = np.nan_to_num(np.abs(values, dtype=float))
-    scale = 10.0 ** (
-        np.floor(np.log10(sizes, out=np.zeros(len(sizes)), where=sizes > 0)) - digits + 1
-    )
-    return np.round(sizes / scale) * scale
+@compiled_exactly
+def _rounded(values: Floats, is_fine: Flags | None = None) -> Floats:
+    """Round sizes to two significant digits, or to three where flagged, with 0 for NaN."""
+    rounded = np.zeros(len(values))
+    for i, value in enumerate(values):
+        if 0 < abs(value) < np.inf:
+            decimals = 1 if is_fine is None else 1 + is_fine[i]
+            scale = 10.0 ** (math.floor(math.log10(abs(value))) - decimals)
+            rounded[i] = np.rint(abs(value) / scale) * scale
+    return rounded
 
 
 @lru_cache(maxsize=4096)
@@ -134,8 +138,12 @@ def _group(*keys: Any) -> tuple[Integers, Integers]:
     """Return each row's group of equal keys, and one row of each group."""
     groups = np.zeros(len(keys[0]), dtype=np.int64)
     for key in keys:
-        numbers, distinct = pd.factorize(key)
-        groups, _ = pd.factorize(groups * len(distinct) + numbers)
+        numbers = key if key.dtype.itemsize == 1 else pd.factorize(key)[0]
+        # Renumbering is slow, and is needed only before the product would overflow.
+        if groups.max(initial=0) > len(groups):
+            groups, _ = pd.factorize(groups)
+        groups = groups * (int(numbers.max(initial=0)) + 1) + numbers
+    groups, _ = pd.factorize(groups)
     rows = np.zeros(groups.max(initial=-1) + 1, dtype=np.int64)
     rows[groups] = np.arange(len(groups))
     return groups, rows
@@ -145,17 +153,18 @@ def _findings(verdicts: Records, wording: Wording) -> tuple[list[str], Integers]
     """Return the sentences on what the readings show, and which one each row takes."""
     cause = verdicts["cause"]
     # Rounding must not take a value back under the limit that it has passed.
-    digits = 2 + (verdicts["against"] > 0)
+    has_limit = verdicts["against"] > 0
     # Over minutes, noise alone is a large speed, which must not stand unexplained beside "normal".
     is_noise = np.abs(verdicts["velocity"]) < DIFFERENT * verdicts["velocity_error"]
-    keys = [cause, _rounded(verdicts["velocity"], digits), _rounded(verdicts["period"]), is_noise]
+    velocity, period = _rounded(verdicts["velocity"], has_limit), _rounded(verdicts["period"])
+    keys = [cause, velocity, period, is_noise]
     # Most rows are calm, and have no more to say.
     found = np.flatnonzero(cause > Cause.NOT_PERSISTENT)
     own = verdicts[found]
     against = np.where(own["against"] > 0, own["against"], _rounded(own["usual_velocity"]))
     details = [
         own["quantity"],
-        _rounded(own["measured"], digits[found]),
+        _rounded(own["measured"], has_limit[found]),
         _rounded(own["span"]),
         against,
     ]

@@ -2,6 +2,7 @@ from ._noise import (
     CLEAR as CLEAR,
     DIFFERENT as DIFFERENT,
     LEAST_READINGS as LEAST_READINGS,
+    LIKELY as LIKELY,
     MEMORY as MEMORY,
     SLACK as SLACK,
     first_in_burst as first_in_burst,

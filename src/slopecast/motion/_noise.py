@@ -8,8 +8,8 @@ from slopecast._utils import Flags, Floats, compiled_exactly
 
 # Times and sizes that are equal but for their rounding count as equal.
 SLACK = 1e-6
-# Two measurements differ if they are this many standard errors apart.
-DIFFERENT = 3.0
+# Two measurements are likely to differ if this many standard errors apart, and do at the second.
+LIKELY, DIFFERENT = 2.0, 3.0
 # A speed is clear of noise at this many. Every reading is tested over many windows, so three would
 # be passed by chance several times a year.
 CLEAR = 4.0
@@ -137,18 +137,19 @@ def _zigzags(values: Floats, noise: Floats) -> tuple[Floats, Floats]:
             zigzags[i] = min(abs(there), abs(back), 2 * WILDEST_SAMPLE * noise[i])
         square += (min(zigzags[i], WILDEST_SAMPLE * noise[i]) ** 2 - square) / min(i - 1, MEMORY)
         usual[i] = np.sqrt(square) * (1 + LEAST_READINGS / (i - 1))
-        largest = 0.0
-        for zigzag in zigzags[max(i + 1 - LEAST_READINGS, 0) : i + 1]:
-            of_late[i] = max(of_late[i], min(zigzag, largest))
-            largest = max(largest, zigzag)
+        largest = second = 0.0
+        for j in range(max(i + 1 - LEAST_READINGS, 0), i + 1):
+            largest, second = max(largest, zigzags[j]), max(second, min(zigzags[j], largest))
+        of_late[i] = second
     return usual, of_late
 
 
 @compiled_exactly
 def measure_noise(time: Floats, values: Floats, is_first: Flags) -> Noise:
     """Measure a sensor's noise on the readings that are first in their bursts."""
-    error = _bend_noise(time[is_first], values[is_first])
-    zigzags, of_late = _zigzags(values[is_first], error)
+    first_values = values[is_first]
+    error = _bend_noise(time[is_first], first_values)
+    zigzags, of_late = _zigzags(first_values, error)
     tick = smallest_change(values).astype(np.float32)
     noise = Noise(np.empty(len(time)), np.empty(len(time), np.float32), tick)
     burst = -1

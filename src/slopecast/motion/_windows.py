@@ -6,7 +6,6 @@ older. A block holds at least one reading, so gaps and uneven times need no spec
 passes through one day, over which the sun's swing cancels.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +37,8 @@ _GUESS_SAMPLES = 3.0
 # Means over a day or more stray by at most this many times a reading's noise, so that no event in
 # a record's past can hide movement for long.
 _MOST_WANDER = 8.0
-_TICK_ERROR_OF_A_MEAN = TICK_ERROR / math.sqrt(2)
+# In a rise, the present velocity exceeds the third by this many standard errors.
+_CLEAR_RISE = 3.5
 # A velocity is precise if its error is under this share of it.
 PRECISE = 0.1
 # The present velocity covers a day or more; in a younger record, this share of its age.
@@ -57,7 +57,6 @@ WINDOW = np.dtype(
         ("period", float),  # the days that the newest covers
         # The most that the speed can be, by the windows half and a quarter as long.
         ("latest", float),
-        ("swing", float),  # how far the means of any window stray and come back
         ("heading", float, MOST_COMPONENTS),
     ]
 )
@@ -93,7 +92,7 @@ class Motion:
     details : array of DETAILS
         The same readings' acceleration; empty unless it was asked for.
     rises : array of WINDOW
-        Every window, at every reading, in which the speed has risen twice by more than its error.
+        Every window, at every reading, in which the speed has risen twice, clear of the noise.
     newest : array of WINDOW
         All windows at the last reading, from the shortest.
     """
@@ -143,17 +142,19 @@ def _average_blocks(
 
 @loop_step
 def _measure_speeds(window: Any, means: Floats, now: float) -> None:
+    """Set the heading of the newest move, and each velocity along it."""
+    n_components = means.shape[1] - 2
     distance = 0.0
-    for c in range(MOST_COMPONENTS):
+    for c in range(n_components):
         distance += (means[0, c + 2] - means[1, c + 2]) ** 2
     distance = np.sqrt(distance)
-    for c in range(MOST_COMPONENTS):
+    for c in range(n_components):
         moved = means[0, c + 2] - means[1, c + 2]
         window.heading[c] = moved / distance if moved else 1.0 * (c == 0 and distance == 0)
     window.period = means[0, 1] - means[1, 1]
     for b in range(_BLOCKS - 1):
         moved = 0.0
-        for c in range(MOST_COMPONENTS):
+        for c in range(n_components):
             moved += window.heading[c] * (means[b, c + 2] - means[b + 1, c + 2])
         window.speed[b] = moved / (means[b, 1] - means[b + 1, 1])
         window.age[b] = now - (means[b, 1] + means[b + 1, 1]) / 2
@@ -180,7 +181,9 @@ def _measure_errors(window: Any, means: Floats, noise: float, least: float) -> N
 
 
 @loop_step
-def _learn_wander(state: Any, window: Any, means: Floats, guess: float, weight: float) -> None:
+def _learn_wander(
+    state: Any, window: Any, means: Floats, noise: float, guess: float, weight: float
+) -> None:
     """Learn how far the means stray, as with the sun or the air. Only going back proves that."""
     if not np.isnan(window.speed[1]):
         newer, older = 1 / window.period, 1 / (means[1, 1] - means[2, 1])
@@ -193,6 +196,8 @@ def _learn_wander(state: Any, window: Any, means: Floats, guess: float, weight: 
         state.zigzags += (min(zigzag, wildest) - state.zigzags) * weight / state.samples
     own = np.sqrt(min(state.bends, NOISE_PER_ZIGZAG**2 * state.zigzags))
     state.wander = own + (guess - own) * _GUESS_SAMPLES / (_GUESS_SAMPLES + state.samples)
+    if window.duration >= 1:
+        state.wander = min(state.wander, _MOST_WANDER * noise)
 
 
 @loop_step
@@ -249,6 +254,35 @@ def _accelerate(detail: Any, ladder: Records, n_components: int) -> None:
             return
 
 
+@loop_step
+def _most_wander(states: Records, shortest: int, longest: int) -> float:
+    most = 0.0
+    for k in range(shortest, longest + 1):
+        most = max(most, states[k].wander)
+    return most
+
+
+@loop_step
+def _is_clear_rise(window: Any, wander: float) -> bool:
+    """Say whether a rising speed is clear of the noise, and has moved further than `wander`."""
+    v0, v1, v2, _ = window.speed
+    e0, e1, e2, _ = window.error
+    is_clear = v0 - v2 > _CLEAR_RISE * np.sqrt(e0**2 + e2**2) and v1 - v2 > np.sqrt(e1**2 + e2**2)
+    return is_clear and v0 * (window.age[1] - window.age[0]) > wander
+
+
+@loop_step
+def _running_sums(time: Floats, is_first: Flags, settled: Floats) -> Floats:
+    """Return the sums of bursts, times and positions before each reading, and after the last."""
+    sums = np.zeros((len(time) + 1, 2 + len(settled)))
+    for i in range(len(time)):
+        sums[i + 1, 0] = sums[i, 0] + is_first[i]
+        sums[i + 1, 1] = sums[i, 1] + time[i]
+        for c in range(len(settled)):
+            sums[i + 1, c + 2] = sums[i, c + 2] + settled[c, i]
+    return sums
+
+
 @compiled_exactly
 def _scan(
     time: Floats,
@@ -260,74 +294,62 @@ def _scan(
     present: Records,
     details: Records,
 ) -> tuple[Records, Records]:
-    """Improve `present`, which starts as the `plain` velocity. Return the rises and last ladder."""
-    n_components = len(settled)
-    sums = np.zeros((len(time) + 1, 2 + n_components))
-    means = np.zeros((_BLOCKS, 2 + MOST_COMPONENTS))
+    """Improve `present`, which starts as the plain velocity. Return the rises and last ladder."""
+    sums = _running_sums(time, is_first, settled)
+    means = np.zeros((_BLOCKS, 2 + len(settled)))
     ladder = np.zeros(len(_DURATIONS), WINDOW)
     states = np.zeros(len(_DURATIONS), _STATE)
     rises = np.zeros(len(_DURATIONS), WINDOW)
-    n_rises = lowest = stop = plain = best = 0
+    n_rises = shortest = longest = plain = best = 0
     # The window from which `best` was sought. It stands until one of those is measured again.
     sought_from = -1
-    for i in range(len(time)):
-        sums[i + 1, 0] = sums[i, 0] + is_first[i]
-        sums[i + 1, 1] = sums[i, 1] + time[i]
-        for c in range(n_components):
-            sums[i + 1, c + 2] = sums[i, c + 2] + settled[c, i]
-        if i == 0:
-            continue
+    for i in range(1, len(time)):
+        # 1. The windows run from the reading interval to the record's age.
         interval = time[i] - time[i - 1]
-        lowest = _rung_of(interval, lowest)
-        stop = (
-            _rung_of(min(time[i], max(_LONGEST, _BLOCK_LENGTHS[-1] * interval)), max(stop - 1, 0))
-            + 1
-        )
-        for k in range(lowest, stop):
-            window, state, duration = ladder[k], states[k], _DURATIONS[k]
+        shortest = _rung_of(interval, shortest)
+        longest = _rung_of(min(time[i], max(_LONGEST, _BLOCK_LENGTHS[-1] * interval)), longest)
+
+        # 2. Measure those that are due, and keep the rises.
+        for k in range(shortest, longest + 1):
+            window, state = ladder[k], states[k]
             if time[i] < state.due:
                 continue
-            _average_blocks(means, state.opens, duration, time, sums, newest, i)
+            weight = min((time[i] - time[window.first]) / _DURATIONS[k], 1.0)
+            window.duration, window.first = _DURATIONS[k], i
+            state.due = time[i] + _REFRESH * min(window.duration, 1.0) * (1 - SLACK)
+            _average_blocks(means, state.opens, window.duration, time, sums, newest, i)
             _measure_speeds(window, means, time[i])
-            least = max(state.wander, _TICK_ERROR_OF_A_MEAN * _along(window, tick, i))
-            error = _along(window, noise, i)
-            _measure_errors(window, means, error, least)
-            weight = min((time[i] - time[window.first]) / duration, 1.0)
-            _learn_wander(state, window, means, states[max(k - 1, 0)].wander, weight)
-            if duration >= 1:
-                state.wander = min(state.wander, _MOST_WANDER * error)
-            state.due = time[i] + _REFRESH * min(duration, 1.0) * (1 - SLACK)
-            window.duration, window.first = duration, i
+            error, rounding = _along(window, noise, i), _along(window, tick, i) * TICK_ERROR
+            _measure_errors(window, means, error, max(state.wander, rounding / np.sqrt(2)))
+            _learn_wander(state, window, means, error, states[max(k - 1, 0)].wander, weight)
             if k >= sought_from:
                 sought_from = -1
-
-            speed = window.speed
-            if speed[0] > speed[1] > speed[2] and speed[0] - speed[2] > DIFFERENT * window.error[0]:
+            is_rising = window.speed[0] > window.speed[1] > window.speed[2]
+            if is_rising and _is_clear_rise(window, _most_wander(states, shortest, longest)):
                 if n_rises == len(rises):
                     rises = np.concatenate((rises, rises))
                 window.stop = np.searchsorted(time, state.due)
-                window.latest = _latest(window, ladder[max(k - 2, lowest) : k])
-                window.swing = 0.0
-                for other in states[lowest:stop]:
-                    window.swing = max(window.swing, other.wander)
+                window.latest = _latest(window, ladder[max(k - 2, shortest) : k])
                 rises[n_rises] = window
                 n_rises += 1
 
+        # 3. Where the plain velocity is not precise, a window's takes its place.
         now = present[i]
         age = now.period / 2
         plain = _rung_of(now.period, plain)
-        k = min(max(plain, lowest), stop - 1)
-        now.error = max(now.error, np.sqrt(2) * states[k].wander / now.period)
+        k = min(max(plain, shortest), longest)
+        # Its two readings stray as the means of any shorter window do.
+        now.error = max(now.error, np.sqrt(2) * _most_wander(states, shortest, k) / now.period)
         if now.error > PRECISE * abs(now.velocity):
-            if sought_from != k or best >= stop:
-                best, sought_from = k + _settle_on(ladder[k:stop]), k
+            if sought_from != k or best > longest:
+                best, sought_from = k + _settle_on(ladder[k : longest + 1]), k
             window = ladder[best]
-            now.velocity = window.speed[0] * (window.heading[0] if n_components == 1 else 1.0)
+            now.velocity = window.speed[0] * (window.heading[0] if len(settled) == 1 else 1.0)
             now.error, now.period, age = window.error[0], window.period, window.age[0]
         if len(details):
             details[i].age = age
-            _accelerate(details[i], ladder[k:stop], n_components)
-    return rises[:n_rises], ladder[lowest:stop]
+            _accelerate(details[i], ladder[k : longest + 1], len(settled))
+    return rises[:n_rises], ladder[shortest : longest + 1 if len(time) > 1 else 0]
 
 
 @compiled_exactly
