@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from slopecast._utils import Floats
+from slopecast._utils import Flags, Floats
 from slopecast.alerts import LEVELS, Level
 from slopecast.monitor import Retrospect, backtest_coverage
 from slopecast.records import DAYS_PER_YEAR, Clock
@@ -62,6 +62,10 @@ class _Page:
             is_stray = maps.is_stray(self.places)
             self.strays = int(is_stray.sum())
             self.frame = maps.Frame.around(self.places[~is_stray], _MAP_PIXELS)
+
+    def _is_in_file(self, table: pd.DataFrame) -> Flags:
+        """Flag the points that were read. One that holds its level may have left the file."""
+        return self.rows.get_indexer(table["station"]) >= 0
 
     def _marks(self, table: pd.DataFrame, labels: list[str], anchors: list[str]) -> list[Any]:
         shares = self.frame.shares(maps.local_metres(table, self.centre))
@@ -139,8 +143,7 @@ class _Page:
                 title, event = "Mean, less seasons", "jump"
             drawn["mean"] = self._chart(title, series, area.onset, event=event)
         members = self.stations[(self.stations["area"] == area.area).fillna(False)]
-        # An area that holds its level may have left the file.
-        members = members[members["station"].isin(self.rows)]
+        members = members[self._is_in_file(members)]
         if len(members):
             fastest = members["recent_velocity"].abs().fillna(0).idxmax()
             drawn["point"] = self.point_chart(members["station"][fastest])
@@ -178,8 +181,7 @@ class _Page:
         parts = [self._spread_out(outside[is_raised]), self._spread_out(others)]
         lone = pd.concat(parts)
         is_drawn = np.concatenate([np.arange(len(part)) < MOST_DRAWN_POINTS for part in parts])
-        # A point that holds its level may have left the file.
-        is_drawn &= lone["station"].isin(self.rows).to_numpy()
+        is_drawn &= self._is_in_file(lone)
         lone["letter"] = [chr(ord("A") + k - 1) for k in np.cumsum(is_drawn)]
         charts = map(self.point_chart, lone["station"][is_drawn])
         lone["chart"] = pd.Series(list(charts), lone.index[is_drawn], dtype=object)

@@ -53,7 +53,7 @@ def _chosen(station: str | None, names: list[str], notes: list[str]) -> list[str
     known = set(names)
     wanted = [station] if station in known else [name.strip() for name in station.split(",")]
     if unknown := [name for name in wanted if name not in known]:
-        notes.append(f"--station: there is no point named {', '.join(map(repr, unknown))} to draw.")
+        notes.append(f"--station: the files have no point {', '.join(map(repr, unknown))} to draw.")
     return [name for name in dict.fromkeys(wanted) if name in known]
 
 
