@@ -115,6 +115,7 @@ def count_areas(points: Points, truth: pd.DataFrame) -> dict[str, float]:
         "areas": moving["truth"].nunique(),
         "found": (moving.groupby("truth")["area"].count() >= 3).sum(),
         "false": (stations.groupby("area")["truth"].max() == 0).sum(),
+        "at alarm": (region.areas["level"] == "alarm").sum(),
         "patches that jumped": jumped,
         "moving points raised, %": 100 * (moving["level"] > "normal").mean(),
         "still points raised, %": 100 * (still["level"] > "normal").mean(),
@@ -182,6 +183,14 @@ def plant(rng: Generator, points: Points, course: np.ndarray) -> list[tuple[np.n
     return slides
 
 
+def known_shape_size(moved: np.ndarray, years: np.ndarray, course: np.ndarray) -> float:
+    """Fit a slide's size by least squares, given what no user knows: its points and its course."""
+    waves = [wave(2 * np.pi * k * years) for k in (1, 2) for wave in (np.sin, np.cos)]
+    design = np.column_stack([course, np.ones(len(years)), years, *waves])
+    mean = pd.DataFrame(moved).mean().dropna()
+    return np.linalg.lstsq(design[mean.index], mean)[0][0]
+
+
 def planted(path: Path, shapes: list[str], seed: int) -> pd.DataFrame:
     """Plant slides in a real product's own noise, and compare their speed with the truth."""
     whole, rows = read_points(path), []
@@ -196,20 +205,29 @@ def planted(path: Path, shapes: list[str], seed: int) -> pd.DataFrame:
         for members, sign in slides:
             counts = numbers.iloc[members].value_counts().filter(table.index)
             rows.append({"shape": shape, "found": counts.max() >= 3 if len(counts) else False})
+            size = known_shape_size(points.displacement[members], years, course(years))
+            rows[-1]["is_within_reach"] = abs(sign * size - 1) <= 0.15
             if rows[-1]["found"]:
                 area, true = table.loc[counts.idxmax()], sign * gained + creep[members].mean()
                 miss = area["recent_velocity"] - true
-                rows[-1] |= {"miss": miss / true, "errors": miss / area["recent_velocity_error"]}
+                error = area["recent_velocity_error"]
+                rows[-1] |= {"miss": miss / true, "errors": miss / error, "error": error / gained}
+                rows[-1]["is_alarm"] = area["level"] == "alarm"
     return (
         pd.DataFrame(rows)
-        .reindex(columns=["shape", "found", "miss", "errors"])
+        .reindex(
+            columns=["shape", "found", "miss", "errors", "error", "is_alarm", "is_within_reach"]
+        )
         .groupby("shape", sort=False)
         .agg(
             slides=("found", "size"),
             found=("found", "sum"),
             within_15_percent=("miss", lambda miss: (miss.abs() <= 0.15).sum()),
+            if_shape_were_known=("is_within_reach", "sum"),
             median_miss=("miss", "median"),
             within_2_errors=("errors", lambda errors: (errors.abs() <= 2).sum()),
+            median_error=("error", "median"),
+            at_alarm=("is_alarm", "sum"),
         )
     )
 

@@ -34,6 +34,9 @@ watch   no_data no_data is_fast                                     watch
 alarm   no_data no_data speeds_up                                   watch
 normal  no_data no_data speeds_up                                   watch
 alarm   no_data no_data speeds_up,is_in_area                        alarm
+alarm   no_data no_data speeds_up,is_in_area,is_steady              warning
+alarm   no_data no_data speeds_up,is_in_area,is_steady,stays_fast   alarm
+alarm   alarm   alarm   speeds_up,is_in_area,is_steady              alarm
 normal  no_data no_data speeds_up,is_in_area                        watch
 alarm   no_data no_data speeds_up,has_no_neighbours                 alarm
 alarm   no_data no_data is_hinted                                   watch
@@ -52,8 +55,8 @@ alarm   no_data no_data has_no_neighbours                           watch
 )
 def test_the_level(case):
     *levels, flags, expected = case.split()
-    names = [field.name for field in fields(Facts)]
-    assert set(flags.split(",")) <= {*names, "is_in_area", "-"}
-    given = [np.array([name in flags.split(",")]) for name in [*names[3:], "is_in_area"]]
-    facts = Facts(*(np.array([LEVELS.index(level)]) for level in levels), *given[:-1])
-    assert LEVELS[decide(facts, given[-1])[0]] == expected
+    names = [field.name for field in fields(Facts)] + ["is_in_area", "is_steady"]
+    assert set(flags.split(",")) <= {*names, "-"}
+    given = [np.array([name in flags.split(",")]) for name in names[3:]]
+    facts = Facts(*(np.array([LEVELS.index(level)]) for level in levels), *given[:-2])
+    assert LEVELS[decide(facts, *given[-2:])[0]] == expected

@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter
 
 from slopecast.datasets import simulate_region
 from slopecast.io import Points
-from slopecast.region import _analysis, analyse_region
+from slopecast.region import _analysis, _scan, analyse_region
 
 SIDE = 20
 DATES = pd.date_range("2020-01-03", periods=100, freq="12D", name="date")
@@ -343,3 +343,29 @@ def test_sparing_the_calm_points_their_guards_changes_no_level(monkeypatch):
     assert spared["own_level"].count() < len(points) / 3
     columns = ["level", "health", "area", "recent_velocity"]
     assert_frame_equal(spared[columns], judged[columns])
+
+
+@pytest.mark.parametrize(("lead", "level"), [(None, "warning"), (0.03, "alarm"), (0.1, "alarm")])
+def test_a_strong_acceleration_is_an_alarm_only_if_it_grows(lead, level):
+    points = scene()
+    points.displacement[PATCH] += 150 * np.maximum(YEARS + 1, 0) ** 2
+    if lead:
+        points.displacement[PATCH] -= 150 * np.log(lead - np.maximum(YEARS, -0.7))
+    region = analyse_region(points)
+    assert (region.stations["own_level"] == "alarm").sum() >= 3
+    assert region.level == region.areas["level"][0] == level
+
+
+def test_a_part_of_a_steady_area_that_runs_away_is_an_alarm():
+    points = scene()
+    points.displacement[ROW < 8] += 60 * np.maximum(YEARS + 1, 0) ** 2
+    points.displacement[[62, 63, 82]] -= 40 * np.log(0.03 - np.maximum(YEARS, -0.7))
+    assert analyse_region(points).level == "alarm"
+
+
+def test_fitting_only_the_suspect_neighbourhoods_changes_no_area(monkeypatch):
+    points, _ = simulate_region(1500, 120, n_areas=3, acceleration=(20, 60))
+    areas = analyse_region(points).areas
+    monkeypatch.setattr(_scan, "SUSPECT_NOISES", 0)
+    assert (areas["kind"] == "speed-up").any()
+    assert_frame_equal(analyse_region(points).areas, areas)

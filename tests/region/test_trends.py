@@ -4,7 +4,8 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
-from slopecast.region._trends import Scene, fit_trends
+from slopecast.region._scene import Scene
+from slopecast.region._trends import fit_trends
 
 DATES = pd.Timestamp("2019") + pd.to_timedelta(np.cumsum([12] * 80 + [6] * 100), "D")
 SCENE = Scene.of(DATES, "mm")
@@ -33,7 +34,8 @@ def test_velocity_and_change_match_least_squares():
 @pytest.mark.parametrize("drift", [0, 2])
 def test_errors_match_the_scatter_of_the_estimates(drift):
     walk = np.cumsum(noise(600, drift, 1) * np.sqrt(np.diff(TIME, prepend=TIME[0])), axis=1)
-    trends = fit_trends(5 * TIME + noise(600) + walk, SCENE, pooled=True, least_step=2.5)
+    series = 5 * TIME + noise(600) + walk
+    trends = fit_trends(series, SCENE.learned_from(series), least_step=2.5)
     assert 0.8 < np.std((trends.velocity - 5) / trends.velocity_error) < 1.2 + 0.3 * drift
     assert np.mean(np.abs(trends.change / trends.change_error) < 2) > 0.88
     assert not trends.is_speeding_up().any()
@@ -85,3 +87,11 @@ def test_exact_blank_and_short_series_give_plain_answers():
     trends = fit_trends(series, SCENE)
     assert_allclose(trends.velocity, [0, 12, np.nan, 4], atol=1e-2)
     assert not trends.is_speeding_up().any()
+
+
+def test_coming_back_from_a_slight_swing_is_no_speed_up_but_going_on_is():
+    swing = np.interp(TIME, [-1.1, -0.4, 0], [0, 6, 1])
+    onward = np.interp(TIME, [-1.1, -0.4, 0], [0, 6, -15])
+    trends = fit_trends(np.array([swing, onward]) + noise(2, 0.3), SCENE)
+    assert (trends.significance > 6).all()
+    assert trends.is_speeding_up().tolist() == [False, True]

@@ -6,6 +6,7 @@ from ._noise import (
     MEMORY as MEMORY,
     SLACK as SLACK,
     first_in_burst as first_in_burst,
+    measure_noise as measure_noise,
 )
 from ._repeats import interpolated as interpolated
 from ._stations import (

@@ -1,5 +1,6 @@
 """From a product's points to levels, moving areas and forecasts."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Floats, run_all
+from slopecast._utils import Flags, run_all
 from slopecast.alerts import Level
 from slopecast.io import Points
 from slopecast.records import Clock
@@ -33,13 +34,15 @@ from slopecast.region._neighbours import LEAST_POINTS, Neighbours, positions
 from slopecast.region._notes import counted, notes
 from slopecast.region._own_levels import AlertOptions, own_levels, with_unasked
 from slopecast.region._scan import Patch, find_patches
+from slopecast.region._scene import Scene
 from slopecast.region._series_fit import LEAST_READINGS
 from slopecast.region._site_level import site_level
-from slopecast.region._trends import Scene, fit_trends
+from slopecast.region._trends import fit_trends
 
 # A block's size depends on the product alone, so no result depends on the workers.
 BLOCK_READINGS = 250_000
-# A worker takes about as long to start as this many blocks take, and holds half a gigabyte.
+# A process takes about as long to start as this many blocks take, and holds half a gigabyte. Fewer
+# blocks are shared among threads.
 LEAST_SHARED_BLOCKS = 16
 # A smaller step stays in a point's series. It may be the start of a speed-up that only the
 # neighbours together can show, and an unwrapping jump is larger.
@@ -132,8 +135,8 @@ def _in_blocks(
     size = max(BLOCK_READINGS // len(points.dates), 1)
     starts = range(0, len(points), size)
     calls = (partial(call, points[start : start + size]) for start in starts)
-    n_jobs = n_jobs if len(starts) >= LEAST_SHARED_BLOCKS else 1
-    results, found = run_all(calls, n_jobs, return_as="generator"), []
+    workers = "processes" if len(starts) >= LEAST_SHARED_BLOCKS else "threads"
+    results, found = run_all(calls, n_jobs, prefer=workers, return_as="generator"), []
     for start in starts:
         progress(f"{stage} points {start + 1:,} to {min(start + size, len(points)):,}")
         found.append(next(results))
@@ -152,7 +155,7 @@ def _ask_guards(
     progress: Callable[[str], object],
 ) -> pd.DataFrame:
     """Return each point's own level. Only those are judged whose answer could matter."""
-    is_asked = is_asked | rules.has_limits(points.table["id"]) | rules.is_stale(points.dates)
+    is_asked = is_asked | rules.has_limits(points.table["id"]) | rules.is_stale(points)
     # The guards are also what checks the user's options.
     is_asked[0] = True
     asked = points if is_asked.all() else points[is_asked]
@@ -175,19 +178,21 @@ def _forecast(
     region: Region,
     forecasting: Forecasting,
     calmed: Points,
-    velocity: Floats,
     n_jobs: int | None,
     progress: Callable[[str], object],
 ) -> None:
     """Add the forecast and the backtest, or else say why there is none."""
     progress("Fitting the forecast")
-    if error := _attempt(
-        partial(forecasting.fit, calmed[sample_by_speed(velocity, FITTED_POINTS)])
-    ):
+    velocity = region.stations["velocity"].to_numpy()
+    sample = calmed[sample_by_speed(velocity, FITTED_POINTS)]
+    if error := _attempt(partial(forecasting.fit, sample)):
         region.problems.append(f"There is no forecast. {error}")
         return
     predict = partial(_forecast_block, forecasting)
-    _add_forecasts(region, _in_blocks(predict, calmed, "Forecasting", n_jobs, progress))
+    with warnings.catch_warnings():
+        # The points that were left out are counted over all blocks. Workers inherit the filter.
+        warnings.filterwarnings("ignore", "No forecast for")
+        _add_forecasts(region, _in_blocks(predict, calmed, "Forecasting", n_jobs, progress))
     progress("Backtesting")
     sample = region.points[sample_by_speed(velocity, BACKTEST_POINTS)]
     backtest = _attempt(partial(forecasting.backtest, sample))
@@ -267,10 +272,8 @@ def analyse_region(
         forecasting = Forecasting.of(points, triggers, horizon=horizon, level=level, step=step)
 
     progress("Measuring velocities")
-    scene = Scene.of(points.dates, points.unit).weighed_on(points.displacement)
-    trends = fit_trends(
-        points.displacement, scene, pooled=True, least_step=LEAST_POINT_STEP, n_jobs=n_jobs
-    )
+    scene = Scene.of(points.dates, points.unit).learned_from(points.displacement)
+    trends = fit_trends(points.displacement, scene, LEAST_POINT_STEP)
     places, moved = positions(points.table), points.displacement
     rows = np.flatnonzero(np.isfinite(places).all(axis=1) & np.isfinite(trends.velocity))
     neighbours = Neighbours(places, rows)
@@ -289,7 +292,7 @@ def analyse_region(
         averager = Averager(moved, trends, scene)
         patches: list[Patch] = []
         if rules.uses_history:
-            patches, is_drifting = find_patches(averager, neighbours, scene, n_jobs)
+            patches, is_drifting = find_patches(averager, neighbours, scene)
         found = find_areas(
             patches, Survey(points, scene, trends, facts, averager, neighbours, rules)
         )
@@ -316,6 +319,8 @@ def analyse_region(
     )
     if forecasting:
         calmed = without_noisy_dates(points, trends, scene)
-        _forecast(region, forecasting, calmed, trends.velocity, n_jobs, progress)
+        # Their parts are several times as large as the product, and workers need the room.
+        del trends
+        _forecast(region, forecasting, calmed, n_jobs, progress)
     region.stations = tables.by_urgency(tables.with_attributes(region.stations, points), area_table)
     return region

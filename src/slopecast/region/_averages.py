@@ -1,11 +1,11 @@
 """What groups of points show together."""
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array
 
-from slopecast._utils import Floats, Integers
-from slopecast.region._trends import Scene, Trends
+from slopecast._utils import Flags, Floats, Integers
+from slopecast.region._scene import Scene
+from slopecast.region._trends import Trends
 
 UNSETTLED_DATES = 2
 # As a share of the median noise.
@@ -22,12 +22,18 @@ def _centred(series: Floats) -> Floats:
 
 def _large_steps(trends: Trends) -> Floats:
     """Return the points' steps, as (point, date), less those too small to be a wrong cycle."""
-    steps = trends.parts.steps.copy()
+    steps = np.zeros_like(trends.parts.steps)
     rows = np.flatnonzero(np.nan_to_num(trends.jumps))
-    sizes = np.diff(pd.DataFrame(steps[rows]).ffill(axis=1).fillna(0), prepend=0)
-    small = np.where(np.abs(sizes) < _LEAST_STEP_MM * trends.in_mm, sizes, 0)
-    steps[rows] -= small.cumsum(axis=1)
+    sizes = np.diff(trends.parts.steps[rows], prepend=0)
+    steps[rows] = np.where(np.abs(sizes) < _LEAST_STEP_MM * trends.in_mm, 0, sizes).cumsum(axis=1)
     return steps
+
+
+def _mean(weights: Floats | csr_array, filled: Floats, is_read: Floats | Flags) -> Floats:
+    """Average the series by each row of weights. It is blank where under half of them was read."""
+    read = weights @ is_read
+    is_enough = (read > 0) & (read >= weights.sum(axis=1)[:, None] / 2)
+    return (weights @ filled) / np.where(is_enough, read, np.nan)
 
 
 class Averager:
@@ -52,8 +58,7 @@ class Averager:
         self.anomalies = np.where(parts.is_spike, np.nan, self._cleaned)
         # Faults in the newest readings may be a surge that only a group shows, so they stay in.
         newest = slice(-UNSETTLED_DATES, None)
-        earlier_steps = pd.DataFrame(steps[:, : newest.start]).ffill(axis=1).iloc[:, -1:]
-        new_steps = steps[:, newest] - earlier_steps.fillna(0).to_numpy()
+        new_steps = steps[:, newest] - steps[:, [max(len(scene.time) - UNSETTLED_DATES - 1, 0)]]
         self.anomalies[:, newest] = self._cleaned[:, newest] + new_steps
         self._is_read = np.isfinite(self.anomalies).astype(np.float32)
         self._filled = np.nan_to_num(self.anomalies)
@@ -61,43 +66,38 @@ class Averager:
         relative_noise = np.maximum(trends.noise / np.nanmedian(trends.noise), _LEAST_NOISE)
         self._weight = np.nan_to_num(relative_noise**-2).astype(np.float32)
 
-    def _mean(self, groups: Integers, filled: Floats, is_read: Floats, weight: Floats) -> Floats:
-        """Return each group's mean series. It is blank where under half of the group was read."""
-        count, size = groups.shape
-        entries = (weight[groups].ravel(), groups.ravel(), size * np.arange(count + 1))
-        matrix = csr_array(entries, shape=(count, len(weight)))
-        read = matrix @ is_read
-        is_enough = (read > 0) & (read >= matrix.sum(axis=1)[:, None] / 2)
-        return (matrix @ filled) / np.where(is_enough, read, np.nan)
-
-    def anomaly(self, groups: Integers) -> Floats:
+    def anomalies_of(self, groups: Integers) -> Floats:
         """Return each group's mean anomaly."""
-        return self._mean(groups, self._filled, self._is_read, self._weight)
+        count, size = groups.shape
+        entries = (self._weight[groups].ravel(), groups.ravel(), size * np.arange(count + 1))
+        matrix = csr_array(entries, shape=(count, len(self._weight)))
+        return _mean(matrix, self._filled, self._is_read)
+
+    def anomaly(self, points: Integers) -> Floats:
+        """Return one group's mean anomaly."""
+        return self._mean_of(self.anomalies[points], points)
+
+    def _mean_of(self, series: Floats, points: Integers) -> Floats:
+        is_read = np.isfinite(series)
+        return _mean(self._weight[None, points], np.where(is_read, series, 0), is_read)[0]
 
     def velocity(self, groups: Integers) -> Floats:
-        """Return each group's mean velocity over the whole record."""
-        return np.average(self._trends.velocity[groups], axis=1, weights=self._weight[groups])
+        """Return the mean velocity over the whole record, of one group or of each."""
+        return np.average(self._trends.velocity[groups], axis=-1, weights=self._weight[groups])
 
-    def movement(self, groups: Integers) -> Floats:
-        """Return each group's movement, less its seasons and faults."""
-        return self.anomaly(groups) + np.outer(self.velocity(groups), self._time).astype(np.float32)
+    def line(self, groups: Integers) -> Floats:
+        """Return the mean straight line, of one group or of each."""
+        return self.velocity(groups)[..., None] * self._time
 
     def unlevelled(self, points: Integers) -> Floats:
         """Return each point's series, less its straight line and its seasons only."""
         return _centred(self._cleaned[points] + self._steps[points])
 
-    def _with_line(self, series: Floats, points: Integers) -> Floats:
-        """Return the mean of these points' series, with their mean straight line put back."""
-        everyone = np.arange(len(points))[None, :]
-        is_read = np.isfinite(series).astype(np.float32)
-        mean = self._mean(everyone, np.nan_to_num(series), is_read, self._weight[points])
-        return mean[0] + self.velocity(points[None, :]) * self._time
-
     def with_faults(self, points: Integers) -> Floats:
-        """Return one group's movement, less its seasons only."""
-        return self._with_line(self.unlevelled(points), points)
+        """Return one group's mean anomaly with its faults left in."""
+        return self._mean_of(self.unlevelled(points), points)
 
-    def as_read(self, points: Integers) -> Floats:
-        """Return one group's movement, with nothing taken out."""
+    def with_seasons(self, points: Integers) -> Floats:
+        """Return one group's mean anomaly with its faults and its seasons left in."""
         lines = np.outer(self._trends.velocity[points], self._time)
-        return self._with_line(_centred(self._displacement[points] - lines), points)
+        return self._mean_of(_centred(self._displacement[points] - lines), points)

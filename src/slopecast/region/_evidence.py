@@ -8,7 +8,8 @@ from slopecast.alerts import WATCH_MM_A_DAY
 from slopecast.records import DAYS_PER_YEAR
 from slopecast.region._decision import Facts
 from slopecast.region._own_levels import NORMAL, SEVERAL_DATES, WARNING
-from slopecast.region._trends import SIGNIFICANCE, Scene, Trends, fit_trends
+from slopecast.region._scene import Scene
+from slopecast.region._trends import SIGNIFICANCE, Trends, fit_trends
 
 # A lone jump is reported for this long after it, as at any station.
 JUMP_DAYS = 30.0
@@ -42,17 +43,18 @@ def follows_the_reference(trends: Trends, scene: Scene) -> Flags:
     return trends.is_slight() & (ratio(shared, trends.change) >= _SHARED_SHARE)
 
 
-def _newest_rates(displacement: Floats, time: Floats) -> tuple[Floats, Floats]:
-    """Return the velocity over each of the newest few intervals, and over all of them."""
+def _newest(displacement: Floats, time: Floats) -> tuple[Floats, Floats]:
+    """Return the values and times that bound each series' newest few intervals; NaN for too few."""
     places = np.where(np.isfinite(displacement), np.arange(len(time), dtype=np.int32), -1)
     newest = np.sort(places, axis=1)[:, -SEVERAL_DATES - 1 :]
     moved = np.where(newest >= 0, np.take_along_axis(displacement, newest, axis=1), np.nan)
-    when = np.where(newest >= 0, time[newest], np.nan)
-    return np.diff(moved) / np.diff(when), (moved[:, -1] - moved[:, 0]) / (when[:, -1] - when[:, 0])
+    return moved, np.where(newest >= 0, time[newest], np.nan)
 
 
 def _stays_fast(displacement: Floats, scene: Scene) -> Flags:
-    each, overall = _newest_rates(displacement, scene.time)
+    moved, when = _newest(displacement, scene.time)
+    each = np.diff(moved) / np.diff(when)
+    overall = (moved[:, -1] - moved[:, 0]) / (when[:, -1] - when[:, 0])
     is_even = (each * np.sign(overall)[:, None] >= SUSTAINED_SHARE * _FAST_MM).all(axis=1)
     return is_even & (np.abs(overall) >= _FAST_MM) & scene.in_mm
 
@@ -73,9 +75,9 @@ def may_be_raised(displacement: Floats, trends: Trends, scene: Scene) -> Flags:
     """Flag the points whose guards could matter to the decision table, or to their health."""
     is_hinted = _is_faster(trends) & (trends.significance >= HINT_NOISES)
     is_moving = is_hinted | _is_fast(trends) | _stays_fast(displacement, scene)
-    newest, before = displacement[:, -1], displacement[:, -2]
-    # A blank may be silence, a zero a mask, and a repeat a frozen value.
-    is_suspect = np.isnan(newest + before) | (newest == 0) | (newest == before)
+    before, last_but_one, newest = _newest(displacement, scene.time)[0][:, -3:].T
+    # A zero may be a mask, and a repeat a frozen value.
+    is_suspect = (newest == 0) | ((newest == last_but_one) & (newest == before))
     is_young = np.isfinite(displacement).sum(axis=1) < _SETTLED_READINGS
     return is_moving | _has_jumped(trends) | is_suspect | is_young | scene.is_short
 

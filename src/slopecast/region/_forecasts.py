@@ -1,6 +1,5 @@
 """Forecast a product's points: one model, fitted on a sample, serves every block."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,8 @@ from slopecast._utils import Floats, Integers, even_sample
 from slopecast.io import Points
 from slopecast.records import resolve, values_by_step
 from slopecast.region._own_levels import long_table
-from slopecast.region._trends import NOISY_DATE, Scene, Trends
+from slopecast.region._scene import NOISY_DATE, Scene
+from slopecast.region._trends import Trends
 
 if TYPE_CHECKING:
     from slopecast.forecaster import SlopeForecaster
@@ -109,10 +109,7 @@ class Forecasting:
 
     def predict(self, points: Points) -> pd.DataFrame:
         """Forecast the points that have enough readings."""
-        with warnings.catch_warnings():
-            # The caller counts the points that were left out, over all blocks.
-            warnings.filterwarnings("ignore", "No forecast for")
-            return self.model.predict(self._table(points))
+        return self.model.predict(self._table(points))
 
     def backtest(self, points: Points) -> pd.DataFrame:
         """Replay the newest part of the record."""

@@ -9,8 +9,9 @@ from slopecast._utils import Flags, Floats, Integers
 from slopecast.region._averages import Averager
 from slopecast.region._neighbours import LEAST_POINTS, RING, SMALLEST_GROUP, Neighbours
 from slopecast.region._scan import AGREEING_SHARE, LEAST_JUMP_MM
+from slopecast.region._scene import NOISY_DATE, Scene
 from slopecast.region._series_noise import MEDIAN_MAGNITUDE
-from slopecast.region._trends import NOISY_DATE, SIGNIFICANCE, Scene, Trends
+from slopecast.region._trends import SIGNIFICANCE, Trends
 
 # Some products are renewed only once a year, and each must tell what happened since the last.
 JUMP_YEARS = 1.0
@@ -79,12 +80,11 @@ def _confirm(
     patches = neighbours.clusters(near[is_sharing])
     points = max(patches, key=lambda rows: np.isin(rows, seeds).sum(), default=seeds[:0])
     # The others were picked for their step, so only those that show it by themselves count.
-    if np.isin(points, seeds).sum() < SMALLEST_GROUP or neighbours.spread(points[None]) < _CELL_M:
+    if np.isin(points, seeds).sum() < SMALLEST_GROUP or neighbours.spread(points) < _CELL_M:
         return None
-    series = averager.with_faults(points) - averager.velocity(points[None, :]) * scene.time
+    series = averager.with_faults(points)
     if len(still := near[~is_sharing]) >= LEAST_POINTS:
-        around = averager.with_faults(still) - averager.velocity(still[None, :]) * scene.time
-        series -= np.nan_to_num(around)
+        series -= np.nan_to_num(averager.with_faults(still))
     size = float(_steps(series[None, :], place)[0])
     if not abs(size) > LEAST_JUMP_MM * scene.in_mm:
         return None

@@ -80,13 +80,13 @@ class Neighbours:
         reach = distances[:, -1]
         return reach > max(ISOLATED_M, ISOLATED_SPACINGS * float(np.median(reach)))
 
-    def spread(self, groups: Integers) -> Floats:
-        """Return the root mean square of the metres from each (group, point) to its middle."""
-        return np.sqrt(self.places[groups].var(axis=1).sum(axis=1))
+    def spread(self, rows: Integers) -> float:
+        """Return the root mean square of the metres from these points to their middle."""
+        return float(np.sqrt(self.places[rows].var(axis=0).sum()))
 
-    def is_wide(self, groups: Integers) -> Flags:
-        """Say which (group, point) are as wide as the atmosphere's cells, or much of the scene."""
-        return (self.spread(groups) > WIDE_M) | (groups.shape[1] > WIDE_SHARE * len(self.rows))
+    def is_wide(self, rows: Integers) -> bool:
+        """Say whether these points are as wide as the atmosphere's cells, or much of the scene."""
+        return self.spread(rows) > WIDE_M or len(rows) > WIDE_SHARE * len(self.rows)
 
     def _pairs(self, rows: Integers) -> Integers:
         """Return the natural neighbours among these points, as (pair, 2) places in `rows`."""

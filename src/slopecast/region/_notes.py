@@ -10,7 +10,8 @@ from slopecast.io import Points
 from slopecast.region._areas import Area
 from slopecast.region._decision import Facts
 from slopecast.region._neighbours import positions
-from slopecast.region._trends import NOISY_DATE, SLIGHT_CHANGE_MM, SLIGHT_MOVE_MM, Scene, Trends
+from slopecast.region._scene import NOISY_DATE, Scene
+from slopecast.region._trends import SLIGHT_CHANGE_MM, SLIGHT_MOVE_MM, Trends
 
 # An area with this share of all points may be the reference moving, and not the ground.
 WHOLE_SCENE = 0.5

@@ -11,6 +11,7 @@ from slopecast._utils import Flags
 from slopecast.alerts import LEVELS, Level, assess_alerts, limits_in_force
 from slopecast.io import Points
 from slopecast.records import Clock, listed_times
+from slopecast.region._trends import newest_places
 
 NO_DATA, NORMAL, WATCH, WARNING, ALARM = range(len(LEVELS))
 # Products often lose an acquisition or two, so a point is late only after missing three.
@@ -62,11 +63,12 @@ class AlertOptions:
         """Whether a point's own past raises levels, or only the user's limits do."""
         return bool(self.options.get("rules", "both") != "limits")
 
-    def is_stale(self, dates: pd.DatetimeIndex) -> bool:
-        """Say whether even the newest acquisition may be too old."""
-        clock = Clock(dates[0])
-        newest, present = clock.numbers([dates[-1], self.options["as_of"]])
-        return bool(present - newest >= clock.duration(self.options["stale_after"]))
+    def is_stale(self, points: Points) -> Flags:
+        """Say which points' newest readings may be too old."""
+        clock = Clock(points.dates[0])
+        newest = newest_places(points.displacement)
+        age = clock.numbers([self.options["as_of"]])[0] - clock.numbers(points.dates)[newest]
+        return age >= clock.duration(self.options["stale_after"])
 
     def is_acknowledged(self, ids: pd.Series, date: pd.Timestamp) -> bool:
         """Say whether someone in charge has answered for most of these points since a date."""

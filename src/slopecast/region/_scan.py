@@ -6,6 +6,7 @@ evidence. Each neighbourhood is tested twice: against the ring of points around 
 most of the atmosphere, and as it is, which keeps a movement of the whole scene.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,8 @@ import numpy as np
 from slopecast._utils import Flags, Floats, Integers, ratio
 from slopecast.region._averages import Averager
 from slopecast.region._neighbours import LEAST_POINTS, Groups, Neighbours
-from slopecast.region._trends import SIGNIFICANCE, Scene, Trends, fit_trends
+from slopecast.region._scene import Scene
+from slopecast.region._trends import SIGNIFICANCE, fit_trends
 
 # A point takes part in a speed-up if it shows this share of it: nearer to moving than to still.
 AGREEING_SHARE = 0.5
@@ -29,6 +31,8 @@ SHADOW_NOISES = 3.0
 SHADOW_REACH = 4
 # A median is noisier than a mean, so the middle member is asked for a little less.
 MIDDLE_SIGNIFICANCE = SIGNIFICANCE - 1
+# Only a neighbourhood that bends by this many of the scene's usual errors is fitted in full.
+SUSPECT_NOISES = SIGNIFICANCE / 2
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,9 @@ class Candidate:
     ring: Integers
     significance: float
     direction: float
-    # How far the speed-up has moved it.
-    moved: float
     # The speed-up's course through the dates, and the weights whose product with it is 1.
     course: Floats
     matched_filter: Floats
-    scene: Scene
-    # The standard error of the share of that course which the ring shows.
-    ring_error: float
 
 
 @dataclass(frozen=True)
@@ -58,68 +57,56 @@ class Patch:
     direction: float
 
 
-def _candidates(
-    groups: Groups, trends: Trends, is_found: Flags, scene: Scene, noise: Floats
-) -> list[Candidate]:
-    found = []
-    for k in np.flatnonzero(is_found):
-        course = np.nan_to_num(trends.parts.bends[k])
-        weighted = course / scene.date_noise**2
-        energy = weighted @ course
-        if energy > 0:
-            found.append(
-                Candidate(
-                    members=groups.members[k].copy(),
-                    ring=groups.ring[k].copy(),
-                    significance=trends.significance[k],
-                    direction=np.sign(trends.change[k]),
-                    moved=abs(trends.change[k] * trends.onset[k]),
-                    course=course,
-                    scene=scene,
-                    matched_filter=weighted / energy,
-                    ring_error=noise[k] / np.sqrt(energy),
-                )
-            )
-    return found
-
-
-def _wide_ones(is_chosen: Flags, groups: Groups, neighbours: Neighbours) -> Flags:
-    is_wide = is_chosen.copy()
-    is_wide[is_chosen] = neighbours.is_wide(groups.members[is_chosen])
-    return is_wide
-
-
-def _scan_groups(
-    groups: Groups, averager: Averager, neighbours: Neighbours, scene: Scene, n_jobs: int | None
+def _test(
+    groups: Groups, series: Floats, averager: Averager, neighbours: Neighbours, scene: Scene
 ) -> tuple[list[Candidate], list[Candidate]]:
-    """Test neighbourhoods of one size, alone and against their rings.
+    """Return the groups whose mean anomalies, less their rings' if they have any, speed up.
 
     The second list has the wide ones whose change is too slight to be the ground's.
     """
-    series = averager.movement(groups.members)
-    alone_scene = scene.weighed_on(series)
-    alone = fit_trends(series, alone_scene, pooled=True, n_jobs=n_jobs)
-    ringless = Groups(groups.members, groups.ring[:, :0])
-    # A slight change counts only against the ring, since the whole scene may share it.
-    is_found, is_slight = alone.is_speeding_up(), alone.is_slight()
-    found = _candidates(ringless, alone, is_found & ~is_slight, alone_scene, alone.noise)
-    is_drifting = _wide_ones(is_found & is_slight, groups, neighbours)
-    drifting = _candidates(ringless, alone, is_drifting, alone_scene, alone.noise)
-    if groups.ring.shape[1] < LEAST_POINTS:
-        return found, drifting
+    scene = scene.learned_from(series)
+    rows = np.flatnonzero(scene.bends_beyond(series, SUSPECT_NOISES))
+    members, ring = groups.members[rows], groups.ring[rows]
+    # Smaller steps are the drift that the scene has shown, and would only cut a speed-up in pieces.
+    least_step = LEAST_JUMP_MM * scene.in_mm / scene.usual_noise
+    trends = fit_trends(series[rows] + averager.line(members), scene, least_step)
+    is_found, is_slight = trends.is_speeding_up(), trends.is_slight()
+    if ring.shape[1]:
+        # A slide inside a wider subsidence may speed up against its ring while its own sum slows.
+        before = trends.recent_velocity - trends.change - averager.velocity(ring)
+        is_found |= trends.is_speeding_up(before)
 
-    noise = alone.noise
-    # Its parts are as large as the product.
-    del alone
-    series -= averager.anomaly(groups.ring)
-    ring_scene = scene.for_contrasts().weighed_on(series)
-    contrast = fit_trends(series, ring_scene, pooled=True, n_jobs=n_jobs)
-    # A slide inside a wider subsidence may speed up against its ring while its own sum slows.
-    before = contrast.recent_velocity - contrast.change - averager.velocity(groups.ring)
-    is_found = contrast.is_speeding_up() | contrast.is_speeding_up(before)
-    is_drifting = _wide_ones(is_found & contrast.is_slight(), groups, neighbours)
-    found += _candidates(groups, contrast, is_found & ~is_drifting, ring_scene, noise)
-    return found, drifting + _candidates(groups, contrast, is_drifting, ring_scene, noise)
+    found, drifting = [], []
+    for k in np.flatnonzero(is_found):
+        course = np.nan_to_num(trends.parts.bends[k])
+        weighted = course / scene.date_noise**2
+        if not (energy := weighted @ course):
+            continue
+        candidate = Candidate(
+            members=members[k],
+            ring=ring[k],
+            significance=trends.significance[k],
+            direction=np.sign(trends.change[k]),
+            course=course,
+            matched_filter=weighted / energy,
+        )
+        if is_slight[k] and neighbours.is_wide(members[k]):
+            drifting.append(candidate)
+        # A slight change counts only against the ring, since the whole scene may share it.
+        elif ring.shape[1] or not is_slight[k]:
+            found.append(candidate)
+    return found, drifting
+
+
+def _scan_groups(
+    groups: Groups, averager: Averager, neighbours: Neighbours, scene: Scene
+) -> Iterator[tuple[list[Candidate], list[Candidate]]]:
+    """Test neighbourhoods of one size, alone and against their rings."""
+    series = averager.anomalies_of(groups.members)
+    yield _test(Groups(groups.members, groups.ring[:, :0]), series, averager, neighbours, scene)
+    if groups.ring.shape[1] >= LEAST_POINTS:
+        series -= averager.anomalies_of(groups.ring)
+        yield _test(groups, series, averager, neighbours, scene.for_contrasts())
 
 
 def _shares(candidate: Candidate, departures: Floats) -> Floats:
@@ -129,27 +116,19 @@ def _shares(candidate: Candidate, departures: Floats) -> Floats:
     return ratio(shown, is_read @ (candidate.matched_filter * candidate.course))
 
 
-def _shows_with_faults(candidate: Candidate, averager: Averager, still: Integers) -> bool:
-    """Say whether the speed-up remains when the points' own faults are left in.
-
-    A jump of a whole patch is found at some of its points only, and not always on the same date.
-    What that leaves in their mean can look like a speed-up. Untouched, it is one clean jump.
-    """
-    series = averager.with_faults(candidate.members)
-    if len(still):
-        series -= averager.with_faults(still)
-    scene = candidate.scene
-    if candidate.moved >= LEAST_JUMP_MM or not scene.in_mm:
-        scene = scene.wary_of_jumps()
-    return bool(fit_trends(series[None, :], scene).confirms(candidate.direction)[0])
+def _share_error(candidate: Candidate, series: Floats) -> float:
+    """Return the standard error of the share that a series shows, from its own scatter."""
+    left = series - _shares(candidate, series) * candidate.course
+    noise = np.sqrt(np.nansum(left**2) / max(np.isfinite(left).sum(), 1))
+    return float(noise * np.linalg.norm(candidate.matched_filter))
 
 
 def _is_ring_the_mover(candidate: Candidate, reference: Floats, ring_shares: Floats) -> bool:
     """Say whether the contrast comes from the ring's movement, and not from the group's."""
-    backward = -_shares(candidate, reference[None, :])[0]
+    backward = -_shares(candidate, reference)
     # A ring that partly sides with the group lies across an edge, of which either side may move.
     is_on_an_edge = np.mean(ring_shares >= AGREEING_SHARE) >= EDGE_SHARE
-    is_clear = backward > RING_NOISES * candidate.ring_error
+    is_clear = backward > RING_NOISES * _share_error(candidate, reference)
     return bool(backward > AGREEING_SHARE and (is_on_an_edge or is_clear))
 
 
@@ -161,7 +140,7 @@ def _confirm(candidate: Candidate, averager: Averager, is_moving: Flags) -> Patc
     if len(still) < LEAST_POINTS:
         still = candidate.ring
     if len(still):
-        reference = averager.anomaly(still[None, :])[0]
+        reference = averager.anomaly(still)
         ring_shares = _shares(candidate, averager.anomalies[still] - reference)
         if _is_ring_the_mover(candidate, reference, ring_shares):
             return None
@@ -171,8 +150,6 @@ def _confirm(candidate: Candidate, averager: Averager, is_moving: Flags) -> Patc
     needed = max(AGREEING_SHARE, MIDDLE_SIGNIFICANCE / candidate.significance)
     is_agreeing = shares >= AGREEING_SHARE
     if np.median(shares) < needed or is_agreeing.sum() < LEAST_POINTS:
-        return None
-    if not _shows_with_faults(candidate, averager, still):
         return None
     points = candidate.members[is_agreeing]
     return Patch(points, candidate.significance, candidate.direction)
@@ -188,23 +165,23 @@ def _is_shadow(
     near = neighbours.around(candidate.members, SHADOW_REACH * max(len(candidate.ring), 1))
     if not np.any(-candidate.direction * clearest[near] > candidate.significance):
         return False
-    own_share = _shares(candidate, averager.anomaly(candidate.members[None, :]))[0]
-    return bool(own_share < SHADOW_NOISES * candidate.ring_error)
+    alone = averager.anomaly(candidate.members)
+    return bool(_shares(candidate, alone) < SHADOW_NOISES * _share_error(candidate, alone))
 
 
 def find_patches(
-    averager: Averager, neighbours: Neighbours, scene: Scene, n_jobs: int | None
+    averager: Averager, neighbours: Neighbours, scene: Scene
 ) -> tuple[list[Patch], Flags]:
     """Return the patches that speed up, the clearest first; and the points of wide, slight ones."""
     candidates = []
     is_drifting = np.zeros(len(averager.anomalies), bool)
     for groups in neighbours.groups():
-        found, drifting = _scan_groups(groups, averager, neighbours, scene, n_jobs)
-        candidates += found
-        for one in drifting:
-            # One slide also gives a wide group a slight change, which most of it does not share.
-            shares = _shares(one, averager.anomalies[one.members])
-            is_drifting[one.members] |= np.median(shares) >= AGREEING_SHARE
+        for found, drifting in _scan_groups(groups, averager, neighbours, scene):
+            candidates += found
+            for one in drifting:
+                # One slide also changes a wide group slightly, but most of it has no share in that.
+                shares = _shares(one, averager.anomalies[one.members])
+                is_drifting[one.members] |= np.median(shares) >= AGREEING_SHARE
 
     # Still ground beside a slide seems to move against it. So the clearest are settled first, and
     # their points are left out of later rings.

@@ -5,12 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slopecast._utils import Flags, Floats, compiled_exactly
-from slopecast.region._series_noise import (
-    correlation_factor,
-    find_surges,
-    reading_noise,
-    wander_parts,
-)
+from slopecast.motion import measure_noise
+from slopecast.region._series_noise import correlation_factor, find_surges, wander_parts
 from slopecast.region._terms import (
     BEND,
     EVENT_NOISES,
@@ -57,6 +53,7 @@ FIT = np.dtype(
         ("freedom", float),
         ("noise", float),
         ("correlation", float),  # by how much correlated noise widens a variance
+        ("white_variance", float),  # the part of the variance that is gone by the next reading
         ("slow_variance", float),  # the residual's variance over a sixteenth of the record...
         ("slow_walk", float),  # ...and how much of it a random walk of unit rate would give
         ("jumps", float),  # the sum of the steps that were taken out
@@ -87,8 +84,21 @@ class Parts(NamedTuple):
     bends: Floats
     # What the trend, the seasons, the steps and the bends leave.
     residual: Floats
-    is_spike: Flags
     steps: Floats
+    is_spike: Flags
+    # The last reading before each change of velocity.
+    is_bend: Flags
+
+    @classmethod
+    def blank(cls, shape: tuple[int, ...]) -> "Parts":
+        """Return the parts of series without readings."""
+        return cls(
+            bends=np.full(shape, np.nan, np.float32),
+            residual=np.full(shape, np.nan, np.float32),
+            steps=np.zeros(shape, np.float32),
+            is_spike=np.zeros(shape, bool),
+            is_bend=np.zeros(shape, bool),
+        )
 
 
 @compiled_exactly
@@ -193,11 +203,11 @@ def _take_apart(
     for i in range(readings):
         parts.residual[row, dates[i]] = model.residual[i] / series.weight[i]
         parts.bends[row, dates[i]] = 0.0
-        parts.steps[row, dates[i]] = 0.0
     fit.jumps = 0.0
     for event in range(len(sizes)):
         kind, place, size = model.kinds[event], model.places[event], sizes[event]
         if kind == BEND:
+            parts.is_bend[row, dates[place - 1]] = True
             term = FIXED_TERMS + event
             for i in range(readings):
                 line = model.triangle[0, term] * model.basis[0, i]
@@ -210,8 +220,8 @@ def _take_apart(
             parts.is_spike[row, dates[place]] = True
         else:
             fit.jumps += size
-            for i in range(place, readings):
-                parts.steps[row, dates[i]] += size
+            for date in range(dates[place], parts.steps.shape[1]):
+                parts.steps[row, date] += size
         may_last = kind == STEP or place == readings - 1
         if may_last and not fit.fault_time > series.time[place]:
             fit.fault_time = series.time[place]
@@ -260,7 +270,7 @@ def _measure_change(fit: Any, model: Model, series: Series, count: int, slopes: 
 
 @compiled_exactly
 def fit_series(values: Floats, setting: Setting, fits: Fits, parts: Parts) -> None:
-    """Fit each row of `values`. `fits` and `parts` come filled with NaN, for what is not known."""
+    """Fit each row of `values`. `fits` and `parts` come blank, for what is not known."""
     waves = _seasons(setting.time)
     for row in range(len(values)):
         dates = np.flatnonzero(np.isfinite(values[row]))
@@ -277,10 +287,10 @@ def fit_series(values: Floats, setting: Setting, fits: Fits, parts: Parts) -> No
             target[i] = weight[i] * moved[i]
             rounding = max(rounding, _ROUNDING * abs(moved[i]))
         span = time[-1] - time[0]
-        noise = max(reading_noise(time, moved), rounding)
-        prior_weight = noise / setting.swing if setting.swing > 0 else 0.5
-        if span >= SEASON_YEARS:
-            prior_weight = _FAINT_PRIOR
+        prior_weight = _FAINT_PRIOR
+        if span < SEASON_YEARS:
+            noise = measure_noise(time, moved, np.ones(readings, np.bool_)).error[-1]
+            prior_weight = noise / setting.swing if setting.swing > 0 else 0.5
         is_surge = find_surges(time, moved, weight, rounding)
         freedom = max(readings - 2 - min(2 * span, _SEASONAL_TERMS), 1.0)
         least_misfit = readings * rounding**2
@@ -297,6 +307,7 @@ def fit_series(values: Floats, setting: Setting, fits: Fits, parts: Parts) -> No
         fit.freedom = freedom - count
         fit.noise = np.sqrt((dot(model.residual, model.residual) + least_misfit) / fit.freedom)
         fit.correlation = correlation_factor(model.residual[:readings])
+        fit.white_variance = fit.noise**2 * 2 / (1 + fit.correlation)
         fit.slow_variance, fit.slow_walk = wander_parts(time, weight, model.residual)
         sizes = _coefficients(model, series, count)[FIXED_TERMS:]
         _take_apart(fit, parts, row, dates, model, series, sizes)

@@ -17,17 +17,6 @@ _MOST_CORRELATION = 0.8
 
 
 @compiled_exactly
-def reading_noise(time: Floats, moved: Floats) -> float:
-    """Return the noise, from how far each reading lies off the line between its neighbours."""
-    misses = np.empty(len(time) - 2)
-    for i in range(1, len(time) - 1):
-        share = (time[i] - time[i - 1]) / (time[i + 1] - time[i - 1])
-        miss = moved[i] - (1 - share) * moved[i - 1] - share * moved[i + 1]
-        misses[i - 1] = abs(miss) / np.sqrt(1 + share**2 + (1 - share) ** 2)
-    return np.median(misses) / MEDIAN_MAGNITUDE
-
-
-@compiled_exactly
 def find_surges(time: Floats, moved: Floats, weight: Floats, rounding: float) -> Flags:
     """Flag the readings that belong to a run of large moves the same way."""
     rates = np.empty(len(time) - 1)

@@ -14,7 +14,8 @@ from slopecast.region._decision import Facts, decide
 from slopecast.region._identity import SILENT
 from slopecast.region._neighbours import positions
 from slopecast.region._own_levels import NO_DATA, NORMAL, WATCH
-from slopecast.region._trends import YEAR, Scene, Trends
+from slopecast.region._scene import YEAR, Scene
+from slopecast.region._trends import Trends
 
 _RATE_DIGITS = 5
 # Where the change is within this many standard errors, the whole record tells the velocity best.
@@ -180,9 +181,10 @@ def station_table(
 ) -> pd.DataFrame:
     """Return a row for each point, in the file's order."""
     number = np.zeros(len(points), int)
+    is_steady = np.zeros(len(points), bool)
     for own_number, area in areas.items():
-        number[area.points] = own_number
-    level = decide(facts, is_in_area=number > 0)
+        number[area.points], is_steady[area.points] = own_number, area.is_steady
+    level = decide(facts, number > 0, is_steady)
     reasons = _lone_reasons(points, own, trends, scene, facts, level)
     has_changed = np.abs(trends.change) >= _CHANGED_NOISES * trends.change_error
     recent = np.where(has_changed, trends.recent_velocity, trends.velocity)
