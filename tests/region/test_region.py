@@ -369,3 +369,18 @@ def test_fitting_only_the_suspect_neighbourhoods_changes_no_area(monkeypatch):
     monkeypatch.setattr(_scan, "SUSPECT_NOISES", 0)
     assert (areas["kind"] == "speed-up").any()
     assert_frame_equal(analyse_region(points).areas, areas)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_quiet_points_that_follow_a_drifting_reference_are_not_raised(sign):
+    points = scene()
+    points.displacement[:] = 0.1 * points.displacement + sign * 7 * np.maximum(YEARS + 1.2, 0)
+    assert analyse_region(points).level == "normal"
+
+
+def test_a_slide_among_points_that_read_exactly_zero_is_found():
+    points = scene()
+    points.displacement[:] = np.outer(PATCH, 3 * SPEED_UP)
+    (area,) = analyse_region(points).areas.itertuples()
+    assert area.points == PATCH.sum()
+    assert_allclose(area.recent_velocity, 192, rtol=0.1)

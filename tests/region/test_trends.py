@@ -95,3 +95,10 @@ def test_coming_back_from_a_slight_swing_is_no_speed_up_but_going_on_is():
     trends = fit_trends(np.array([swing, onward]) + noise(2, 0.3), SCENE)
     assert (trends.significance > 6).all()
     assert trends.is_speeding_up().tolist() == [False, True]
+
+
+@pytest.mark.parametrize("scene", [SCENE, SCENE.for_contrasts()])
+def test_the_errors_under_drift_are_the_same_either_way(scene):
+    series = noise(100) + noise(100, 0.4, 1).cumsum(axis=1)
+    up, down = (fit_trends(one, scene.learned_from(one)) for one in (series, -series))
+    assert_allclose(up.change_error, down.change_error, rtol=1e-4)

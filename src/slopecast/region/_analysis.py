@@ -16,12 +16,7 @@ from slopecast.records import Clock
 from slopecast.region import _tables as tables
 from slopecast.region._areas import Area, Survey, find_areas
 from slopecast.region._averages import Averager
-from slopecast.region._evidence import (
-    follows_the_reference,
-    gather_facts,
-    may_be_raised,
-    speeding_up_alone,
-)
+from slopecast.region._evidence import gather_facts, may_be_raised
 from slopecast.region._forecasts import (
     BACKTEST_POINTS,
     FITTED_POINTS,
@@ -281,9 +276,7 @@ def analyse_region(
     has_no_neighbours[rows] = neighbours.is_isolated()
     is_asked = may_be_raised(moved, trends, scene) | has_no_neighbours
     own = _ask_guards(points, is_asked, rules, n_jobs, progress)
-    speeds_up = speeding_up_alone(moved, trends, scene) & ~follows_the_reference(trends, scene)
-    speeds_up &= rules.uses_history
-    facts = gather_facts(moved, own, trends, scene, speeds_up, has_no_neighbours)
+    facts = gather_facts(moved, own, trends, scene, has_no_neighbours, rules.uses_history)
 
     progress("Finding moving areas")
     found: list[Area] = []

@@ -8,8 +8,8 @@ from slopecast.region._scene import Scene
 from slopecast.region._trends import Trends
 
 UNSETTLED_DATES = 2
-# As a share of the median noise.
-_LEAST_NOISE = 0.6
+# A point is weighed as if its noise lay between these multiples of the median.
+_NOISE_RANGE = (0.6, 100.0)
 # Half a cycle. A smaller step in one point may be its share of a speed-up that a group can show.
 _LEAST_STEP_MM = 14.0
 
@@ -63,7 +63,7 @@ class Averager:
         self._is_read = np.isfinite(self.anomalies).astype(np.float32)
         self._filled = np.nan_to_num(self.anomalies)
         # A point that is nearly free of noise, such as the reference, must not outvote the rest.
-        relative_noise = np.maximum(trends.noise / np.nanmedian(trends.noise), _LEAST_NOISE)
+        relative_noise = np.clip(trends.noise / np.nanmedian(trends.noise), *_NOISE_RANGE)
         self._weight = np.nan_to_num(relative_noise**-2).astype(np.float32)
 
     def anomalies_of(self, groups: Integers) -> Floats:

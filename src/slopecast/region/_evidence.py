@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Floats, even_sample, ratio
+from slopecast._utils import Flags, Floats, even_sample
 from slopecast.alerts import WATCH_MM_A_DAY
 from slopecast.records import DAYS_PER_YEAR
 from slopecast.region._decision import Facts
@@ -25,7 +25,7 @@ _SAMPLED_POINTS = 2000
 _SHARED_SHARE = 1 / 3
 
 
-def speeding_up_alone(displacement: Floats, trends: Trends, scene: Scene) -> Flags:
+def _speeding_up_alone(displacement: Floats, trends: Trends, scene: Scene) -> Flags:
     """Say which points speed up, by their own record, in a way that no jump explains."""
     is_speeding_up = trends.is_speeding_up()
     rows = np.flatnonzero(is_speeding_up)
@@ -35,12 +35,13 @@ def speeding_up_alone(displacement: Floats, trends: Trends, scene: Scene) -> Fla
     return is_speeding_up
 
 
-def follows_the_reference(trends: Trends, scene: Scene) -> Flags:
+def _follows_the_reference(trends: Trends, scene: Scene) -> Flags:
     """Flag the points whose slight change is largely one that the median point shows too."""
     rows = even_sample(len(trends.velocity), _SAMPLED_POINTS)
     anomalies = pd.DataFrame(trends.parts.bends[rows] + trends.parts.residual[rows])
     shared = fit_trends(anomalies.median().to_numpy()[None, :], scene).change
-    return trends.is_slight() & (ratio(shared, trends.change) >= _SHARED_SHARE)
+    is_shared = shared * np.sign(trends.change) >= _SHARED_SHARE * np.abs(trends.change)
+    return trends.is_slight() & is_shared
 
 
 def _newest(displacement: Floats, time: Floats) -> tuple[Floats, Floats]:
@@ -71,10 +72,13 @@ def _is_faster(trends: Trends) -> Flags:
     return trends.change * trends.recent_velocity > 0
 
 
+def _hints_at_speed_up(trends: Trends) -> Flags:
+    return _is_faster(trends) & (trends.significance >= HINT_NOISES)
+
+
 def may_be_raised(displacement: Floats, trends: Trends, scene: Scene) -> Flags:
     """Flag the points whose guards could matter to the decision table, or to their health."""
-    is_hinted = _is_faster(trends) & (trends.significance >= HINT_NOISES)
-    is_moving = is_hinted | _is_fast(trends) | _stays_fast(displacement, scene)
+    is_moving = _hints_at_speed_up(trends) | _is_fast(trends) | _stays_fast(displacement, scene)
     before, last_but_one, newest = _newest(displacement, scene.time)[0][:, -3:].T
     # A zero may be a mask, and a repeat a frozen value.
     is_suspect = (newest == 0) | ((newest == last_but_one) & (newest == before))
@@ -87,14 +91,15 @@ def gather_facts(
     own: pd.DataFrame,
     trends: Trends,
     scene: Scene,
-    speeds_up: Flags,
     has_no_neighbours: Flags,
+    uses_history: bool,
 ) -> Facts:
     """Set each point's guards beside what its whole record shows."""
     own_level = own["level"].to_numpy()
     speed = np.abs(trends.recent_velocity)
     passing_speed = np.abs(own["velocity"].fillna(0).to_numpy()) * DAYS_PER_YEAR
     needed = np.maximum(SUSTAINED_SHARE * passing_speed, SIGNIFICANCE * trends.velocity_error)
+    is_own_change = ~_follows_the_reference(trends, scene)
     return Facts(
         own_level=own_level,
         limit_level=own["limit_level"].to_numpy(),
@@ -103,10 +108,8 @@ def gather_facts(
         is_fast=_is_fast(trends),
         stays_fast=_stays_fast(displacement, scene),
         is_sustained=speed >= needed,
-        speeds_up=speeds_up,
-        is_hinted=(own_level >= WARNING)
-        & _is_faster(trends)
-        & (trends.significance >= HINT_NOISES),
+        speeds_up=_speeding_up_alone(displacement, trends, scene) & is_own_change & uses_history,
+        is_hinted=(own_level >= WARNING) & _hints_at_speed_up(trends) & is_own_change,
         has_jumped=_has_jumped(trends),
         has_no_neighbours=has_no_neighbours,
         is_short=np.full(len(own), scene.is_short),

@@ -112,8 +112,8 @@ def _drift_error(fits: Fits, parts: Parts, scene: Scene, drift: Drift) -> Floats
     # for contrasts, since the measure leaves out any drift that the whole scene shares.
     nearest = np.abs(drift.onsets - fits["onset"][:, None]).argmin(axis=1)
     scores = bend_scores(parts.bends, drift.bends, scene.date_noise)[np.arange(len(fits)), nearest]
-    is_same_way = scores * change["value"] > 0
-    as_one_bend = np.where(is_same_way, ratio(change["value"], scores), np.inf)
+    onward = scores * np.sign(change["value"])
+    as_one_bend = np.where(onward > 0, ratio(np.abs(change["value"]), onward), np.inf)
     return scatter * np.minimum(np.sqrt(change["white"]), as_one_bend)
 
 
