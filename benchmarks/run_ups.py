@@ -1,7 +1,7 @@
-"""Score the default forecast on simulated run-ups: those that end in failure, and those that stop.
+"""Score the default forecast on run-ups: those that end in failure, and those that stop.
 
-The slopes are the warning suite's, which is not part of this repository. It is in `warning`, beside
-the folder that SLOPECAST_DATA names. Forecasts are three readings ahead.
+The simulated slopes are the warning suite's, which is not part of this repository. It is in
+`warning`, beside the folder that SLOPECAST_DATA names. Forecasts are three readings ahead.
 """
 
 import argparse
@@ -22,6 +22,8 @@ LEAST_PLAIN_READINGS = 6
 LAST_ORIGINS = 3
 # A surge is rising while its true speed grows, and is over this many times the creep.
 SURGE = 3
+# Mount Kaba-san is read at these steps, in seconds, up to its last sound second.
+KABASAN_STEPS, KABASAN_ENDS, KABASAN_ORIGINS = (2, 10, 30, 120), 24_623, 8
 
 
 def replay(slope, first: int) -> pd.DataFrame:
@@ -73,6 +75,20 @@ def cases(slope, visible_from) -> dict[str, pd.DataFrame]:
     return {"surviving, as a surge rises": rows[is_rising[rows.index]], "surviving, always": rows}
 
 
+def kabasan(seconds: int) -> pd.DataFrame:
+    """Forecast a real slope's three extensometers from the last origins before it failed."""
+    path = DATA / "published/mount_kabasan/Japan_exp_complete_period_data.csv"
+    table = pd.read_csv(path, skiprows=4, index_col=0).filter(like="corr")
+    table = table.iloc[KABASAN_ENDS % seconds : KABASAN_ENDS + 1 : seconds]
+    table.index = pd.Timestamp("2003-11-14") + pd.to_timedelta(table.index, "s")
+    first = table.index[[-HORIZON - KABASAN_ORIGINS]]
+    rows = pd.concat(
+        SlopeForecaster(name, horizon=HORIZON).backtest(table[[name]], test_starts=first)
+        for name in table
+    ).query("ahead == @HORIZON")
+    return rows[["actual", "forecast", "lower", "upper"]].sub(rows["no_change"], axis=0)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--count", type=int, default=N_SLOPES)
@@ -91,3 +107,5 @@ if __name__ == "__main__":
     summary = {"moved": "median", "coverage": "mean", "rmse": "median", "interval": "median"}
     by_case = scores.groupby("case")
     print(by_case.agg(summary).assign(slopes=by_case.size()).round(3).to_string())
+    real = {f"Mount Kaba-san, every {step} s": score(kabasan(step)) for step in KABASAN_STEPS}
+    print(pd.DataFrame(real).T.round(3).to_string())

@@ -2,47 +2,51 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import minimize
+from scipy.integrate import quad
+from scipy.stats import norm
 from sklearn.base import clone
 
 import slopecast as sc
 from slopecast.datasets import Reservoir, Sensor, simulate_slope
-from slopecast.forecaster._weights import best_weights, descend, gather_evidence
+from slopecast.forecaster._weights import gather_evidence, weigh
 
 TARGET = "displacement_mm"
 BOUNDS = ["forecast", "lower", "upper"]
-PRIOR = np.array([0.7, 0.3, 0, 0])
+PRIOR = np.array([0.6, 0.3, 0.05, 0.05])
 
 
-def test_the_weights_are_the_minimum_that_scipy_finds():
-    misses = np.random.default_rng(0).normal(size=(20, 4, 6)) * [[1], [3], [2], [0.5]]
-    for table in misses @ misses.swapaxes(1, 2):
-        found = PRIOR.copy()
-        descend(table, PRIOR, 4.0, found)
-        best = minimize(
-            lambda w, table=table: w @ table @ w + 4 * ((w - PRIOR) ** 2).sum(),
-            PRIOR,
-            bounds=[(0, 1)] * 4,
-            constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
-            tol=1e-12,
-        )
-        assert_allclose(found, best.x, atol=1e-5)
+def test_the_weights_are_the_posterior_that_integration_gives():
+    misses = np.random.default_rng(0).normal(size=(4, 6)) * [[1], [3], [2], [0.5]]
+    # Each expert's likelihood, over every size of error, with a prior of 1 / size.
+    likelihoods = [
+        quad(lambda size, own=own: norm.pdf(own, 0, size).prod() / size, 0.01, 200, epsabs=0)[0]
+        for own in misses
+    ]
+    losses = (misses**2).sum(axis=1)
+    weights = weigh(6 * losses[None] / losses[0], PRIOR)[0]
+    assert_allclose(weights, PRIOR * likelihoods / (PRIOR @ likelihoods), rtol=1e-5)
 
 
 def test_weights_move_with_the_evidence():
-    misses = np.random.default_rng(0).normal(size=(4000, 1, 4)) * [2, 20, 1, 20]
-    evidence = gather_evidence(misses, np.zeros(4000, int), np.arange(4000), PRIOR, 1e6)
-    weights = best_weights(evidence, PRIOR)
+    misses = np.random.default_rng(0).normal(size=(400, 1, 4)) * [2, 20, 1, 20]
+    weights = weigh(gather_evidence(misses**2, np.zeros(400, int), np.arange(400), 1e6), PRIOR)
     assert_allclose(weights[0], PRIOR)
-    # Independent errors are best weighted by their inverse variances.
-    assert_allclose(weights[-1], [0.2, 0, 0.8, 0], atol=0.04)
+    assert_allclose(weights[-1], [0, 0, 1, 0], atol=1e-6)
+
+
+def test_one_surge_is_little_evidence():
+    losses = np.tile([4.0, 1, 4, 4], (400, 1, 1))
+    even = gather_evidence(losses, np.zeros(400, int), np.arange(400), 1e6)[-1]
+    losses[200] *= 1e6
+    surged = gather_evidence(losses, np.zeros(400, int), np.arange(400), 1e6)[-1]
+    assert_allclose([even[0], surged[0]], [399, 1], rtol=1e-3)
 
 
 def test_a_miss_counts_from_its_reading_and_only_at_its_station():
-    misses = np.full((8, 3, 4), np.nan)
-    misses[0, 2] = [1, 2, 3, 4]
-    evidence = gather_evidence(misses, np.arange(8) // 5, np.arange(8), PRIOR, 50.0)
-    assert evidence.any(axis=(1, 2)).tolist() == [0, 0, 0, 1, 1, 0, 0, 0]
+    losses = np.full((8, 3, 4), np.nan)
+    losses[0, 2] = [1, 2, 3, 4]
+    evidence = gather_evidence(losses, np.arange(8) // 5, np.arange(8), 50.0)
+    assert evidence.any(axis=1).tolist() == [0, 0, 0, 1, 1, 0, 0, 0]
 
 
 def test_every_expert_that_applies_is_shown(table):

@@ -16,8 +16,8 @@ HORIZON = 5
 
 
 def as_array(answer):
-    forecast, median = answer
-    return np.array([forecast.point, forecast.below, forecast.above, median])
+    mean, median = answer
+    return np.array([mean, median.below, median.above, median.point])
 
 
 def cut(readings):
@@ -88,9 +88,9 @@ def test_the_units_of_the_target_and_the_triggers_change_nothing(site, factor):
 def test_a_blank_scenario_is_no_scenario_and_a_later_step_does_not_move_an_earlier_one(site):
     readings, rows, member = site
     rows, blank = rows[-3:], np.full((3, HORIZON), np.nan)
-    blind = member.forecast(cut(readings), rows, {})[0].point
-    assert_allclose(member.forecast(cut(readings), rows, {"rain_mm": blank})[0].point, blind)
+    blind = member.forecast(cut(readings), rows, {})[0]
+    assert_allclose(member.forecast(cut(readings), rows, {"rain_mm": blank})[0], blind)
     blank[:, 3:] = 300
-    storm = member.forecast(cut(readings), rows, {"rain_mm": blank, "unread": blank})[0].point
+    storm = member.forecast(cut(readings), rows, {"rain_mm": blank, "unread": blank})[0]
     assert_allclose(storm[:, :3], blind[:, :3])
     assert (storm[:, -1] > blind[:, -1]).all()

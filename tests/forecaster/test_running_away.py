@@ -52,6 +52,21 @@ def test_the_past_does_not_turn_a_run_up_into_slowing(past):
     assert result["upper"].iloc[-1] > speeds[-7:].sum()
 
 
+def test_dense_readings_do_not_average_the_last_rise_away():
+    speeds = 300 / np.arange(1500.0, 2, -1)
+    end = movement(record(speeds[:-3], step="10s"), 3).iloc[-1]
+    assert end["forecast"] == pytest.approx(speeds[-3:].sum(), rel=0.15)
+    assert end["upper"] > speeds[-3:].sum()
+
+
+def test_the_onset_of_a_yearly_step_is_not_carried_through_the_dry_months():
+    year = [2, 2, 5, 12, 30, 75, 20, 3, 2, 2, 2, 2]
+    speeds = np.r_[np.tile(year, 2), 1.3 * np.array(year[:6])]
+    result = movement(record(speeds, noise=2, step="MS"), 3)
+    assert result["may_fail"].iloc[-1]
+    assert result["forecast"].iloc[-1] < speeds[-1] < result["upper"].iloc[-1] < 3 * speeds[-1]
+
+
 def test_past_the_failure_the_bounds_are_finite_and_flagged():
     table = record(toward_failure(300, left=10))
     result = movement(table, 30)
@@ -93,6 +108,8 @@ def test_a_backtest_of_a_run_up_equals_the_live_forecast():
     for origin, replayed in result.groupby("origin"):
         live = replayed[["date"]].merge(model.predict(table[:origin]))
         assert_allclose(live[BOUNDS], replayed[BOUNDS], 1e-5, err_msg=str(origin))
+        assert live["may_fail"].tolist() == replayed["may_fail"].tolist()
+    assert result["may_fail"].any()
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from slopecast.alerts._limits import limits_in_force
 from slopecast.alerts._plan import WATCH_MM_A_DAY
 from slopecast.alerts._replay import Replay, replay_alerts
 from slopecast.alerts._speeding import Rises, running_away
+from slopecast.alerts._voight import distance_since
 from slopecast.motion import estimate_motion, measure_offsets
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Replay",
     "Rises",
     "assess_alerts",
+    "distance_since",
     "estimate_motion",
     "limits_in_force",
     "measure_offsets",

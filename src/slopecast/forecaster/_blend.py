@@ -5,7 +5,7 @@ For each origin of a station:
 1. Every expert forecasts from the readings up to that origin.
 2. The misses of the station's earlier *trials*, as far as they had been read, give its evidence.
 3. The site's evidence is added: the mean over all stations, as it stood at the fit.
-4. The weights are those that would have done best on that evidence, held toward the prior.
+4. Bayes' rule turns that evidence and the prior into weights.
 5. The forecast is the weighted mean, inside the spread of the reference forecast.
 
 A trial is a forecast that is made only to be scored. Nothing after the fit passes between
@@ -20,7 +20,7 @@ import pandas as pd
 
 from slopecast._utils import Flags, Floats, Integers, ratio
 from slopecast.forecaster._panels import Opinions, Panel
-from slopecast.forecaster._weights import best_weights, gather_evidence
+from slopecast.forecaster._weights import gather_evidence, weigh
 from slopecast.intervals import Asked, ByRow, Calibration, Forecast, PastErrors
 from slopecast.windows import Cutter, Rows
 
@@ -31,13 +31,13 @@ _MEMORY_STEPS = (18, 550)
 # A second, short memory notices a change of regime: two horizons, or a dozen steps if less.
 _SHORT_MEMORY_HORIZONS = 2
 _SHORT_MEMORY_STEPS = 12
-# A miss of a third of the interval's width already begins to count as a surprise.
-_SURPRISE = 3.0
+# A miss counts by its square up to this share of the interval's width, and then in proportion.
+_SURPRISE = 1 / 3
+# That favours experts that leave surges out, so a forecast that fell short counts this many times.
+_SHORTFALL = 1.5
 # Where the blend departs from the reference, the interval's far end follows it in full, and its
 # near end by this share of the way.
 _NEAR_END_FOLLOWS = 0.4
-# The blend starts with this many independent forecasts that were no better than the reference's.
-_NO_GAIN_PRIOR = 1.0
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,13 @@ class Trials(ByRow):
     opinions: Opinions
     actual: Floats
 
-    def scaled_misses(self, prior: Floats) -> Floats:
-        """Return the misses as (row, step ahead, expert), scaled so that no one surge rules them.
-
-        Their squares grow with the slope's activity, and with a surprise, only in proportion.
-        """
-        misses = self.opinions.points - self.actual[..., None]
-        reference = self.opinions.reference
-        size = reference.below + reference.above + _SURPRISE * np.abs(misses @ prior)
-        return ratio(misses, np.sqrt(size)[..., None])
+    def losses(self) -> Floats:
+        """Return what each miss costs, as (row, step ahead, expert). No one surge rules them."""
+        points = self.opinions.points
+        misses = points - self.actual[..., None]
+        losses = ratio(misses**2, _SURPRISE * self.opinions.width[..., None] + np.abs(misses))
+        # The first expert says which way the slope is going.
+        return np.where(misses * points[..., :1] < 0, _SHORTFALL * losses, losses)
 
     def order(self) -> Integers:
         """Return the row numbers by station, and then by position."""
@@ -70,37 +68,31 @@ def _memory(panel: Panel) -> float:
 
 def _own_evidence(panel: Panel, trials: Trials) -> Floats:
     """Step 2, for trials in order of station and position."""
-    misses = trials.scaled_misses(panel.prior)
+    losses = trials.losses()
     short_memory = float(min(_SHORT_MEMORY_HORIZONS * panel.horizon, _SHORT_MEMORY_STEPS))
     long, short = (
-        gather_evidence(misses, trials.station, trials.position, panel.prior, memory)
+        gather_evidence(losses, trials.station, trials.position, memory)
         for memory in (_memory(panel), short_memory)
     )
     return long + short
 
 
 def _combine(opinions: Opinions, evidence: Floats, prior: Floats) -> Forecast:
-    """Steps 4 and 5. The first expert is the reference.
-
-    The interval narrows as far as the blend has beaten the reference, and widens as it departs.
-    """
-    weights = best_weights(evidence, prior)
-    point = np.einsum("rhe,re->rh", opinions.points, weights)
-    loss = np.einsum("re,ref,rf->r", weights, evidence, weights)
-    gain = np.minimum((loss + _NO_GAIN_PRIOR) / (evidence[:, 0, 0] + _NO_GAIN_PRIOR), 1)
-    reference, narrowing = opinions.reference, np.sqrt(gain)[:, None]
+    """Steps 4 and 5. The interval widens as the blend departs from the reference."""
+    point = np.einsum("rhe,re->rh", opinions.points, weigh(evidence, prior))
+    reference = opinions.reference
     departure = point - reference.point
-    below = narrowing * reference.below + (1 - _NEAR_END_FOLLOWS) * np.maximum(departure, 0)
-    above = narrowing * reference.above + (1 - _NEAR_END_FOLLOWS) * np.maximum(-departure, 0)
+    below = reference.below + (1 - _NEAR_END_FOLLOWS) * np.maximum(departure, 0)
+    above = reference.above + (1 - _NEAR_END_FOLLOWS) * np.maximum(-departure, 0)
     return Forecast(point, below, above)
 
 
-def _mean_by(groups: Integers, tables: Floats) -> Floats:
-    """Replace each row's table by the mean over the rows of its group."""
+def _mean_by(groups: Integers, evidence: Floats) -> Floats:
+    """Replace each row by the mean over the rows of its group."""
     _, group, counts = np.unique(groups, return_inverse=True, return_counts=True)
-    in_order = tables[np.argsort(group, kind="stable")]
+    in_order = evidence[np.argsort(group, kind="stable")]
     totals = np.add.reduceat(in_order, np.cumsum(counts) - counts)
-    return (totals / counts[:, None, None])[group]
+    return (totals / counts[:, None])[group]
 
 
 @dataclass(frozen=True)
@@ -133,10 +125,10 @@ class Blend:
             trials.actual,
             trials.position,
             np.arange(1, panel.horizon + 1),
-            prior_weight=panel.interval_prior,
+            prior=panel.interval_prior,
             share_errors=len(stations) > 1,
         )
-        present = best_weights(newest + site_evidence, panel.prior).mean(axis=0)
+        present = weigh(newest + site_evidence, panel.prior).mean(axis=0)
         # The newest trials have served their turn; a live forecast takes over from `fitted_until`.
         kept = trials.position < fitted_until
         parts = trials[kept], blended[kept], site_evidence, present, calibration
@@ -177,7 +169,7 @@ class Blend:
         place = np.argsort(order)[len(earlier.station) :]
         own = _own_evidence(self.panel, trials[order])[place]
         since_fit = np.maximum(new.position - self.fitted_until, 0)
-        site = np.exp(-since_fit / _memory(self.panel))[:, None, None] * self.site_evidence
+        site = np.exp(-since_fit / _memory(self.panel))[:, None] * self.site_evidence
         blended = _combine(new.opinions, own + site, self.panel.prior)
 
         all_blended: Any = earlier_blended + blended

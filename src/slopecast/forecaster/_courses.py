@@ -15,12 +15,14 @@ from typing import Self
 import numpy as np
 
 from slopecast._utils import Floats, ratio
+from slopecast.alerts import distance_since
 
-# Each exponent less 1. They keep clear of 0 and 1, at which the integral takes another form.
-_BENDS = np.array([0.01, 0.5, 0.99, 1.4])
+# Each exponent less 1. A speed that doubles in equal times never fails, so 0 is only approached.
+_BENDS = np.array([0.01, 0.5, 1.0, 1.4])
 # The rates, in growths by a factor of e over the time that the run-up has lasted.
 _RATES = np.geomspace(0.2, 40, 44)
-_BEND, _RATE, _CREEP = (grid.reshape(-1, 1) for grid in np.meshgrid(_BENDS, _RATES, [0.0, 1.0]))
+_GRID = np.meshgrid(_BENDS, _RATES, [0.0, 1.0], indexing="ij")
+_BEND, _RATE, _CREEP = (grid.reshape(-1, 1) for grid in _GRID)
 # Noisy readings allow a last-minute leap in speed. The prior says that it is seldom one.
 _USUAL_RATE = 2.5
 _PRIOR = np.exp(-(np.log(_RATE / _USUAL_RATE) ** 2) / 2)
@@ -30,11 +32,17 @@ _STRAYED_THEN = 0.15
 # So few blocks often scatter by this many times the variance of their noise.
 _NOISE_ALLOWED = 2.0
 _NEWEST_SPEEDS = 7
+# A newest speed outside these shares of the law's is noise.
+_NEWEST_OVER_LAW = (0.2, 1.5)
 
 
 def _travel(time: Floats, rate: Floats) -> Floats:
     """Return each course's distance from now to `time`, at a present speed of 1."""
-    return np.expm1((1 - 1 / _BEND) * np.log1p(-_BEND * rate * time)) / ((1 - _BEND) * rate)
+    ages, remaining = np.broadcast_arrays(-time, 1 / (_BEND * rate))
+    by_bend = (np.split(values, len(_BENDS), axis=1) for values in (ages, remaining))
+    no_onset = np.array(np.inf)
+    parts = zip(_BENDS, *by_bend, strict=True)
+    return -np.hstack([distance_since(age, 1 + bend, left, no_onset) for bend, age, left in parts])
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class Courses:
 
     `roughness`, as (row, 1), is the share of the speeds that neither the law nor noise explains.
     `scatter` is how far each of the newest speeds lies from the law, noise included, as a share.
+    `newest` is the speed over the last step: the newest block's, brought up to date by the law.
     """
 
     chance: Floats
@@ -51,6 +60,7 @@ class Courses:
     rate: Floats
     roughness: Floats
     scatter: Floats
+    newest: Floats
 
     @classmethod
     def fit(cls, age: Floats, position: Floats, error: Floats, lasted: Floats) -> Self:
@@ -83,7 +93,9 @@ class Courses:
         roughness = np.sqrt(ratio(unexplained, (fitted**2).sum(axis=1)))
         misses = (1 - ratio(speeds, fitted))[:, :_NEWEST_SPEEDS]
         scatter = np.sqrt((misses**2).mean(axis=1, keepdims=True))
-        return cls(chance, creep, speed, rate, roughness[:, None], scatter)
+        last_step = (chance * (creep - speed * _travel(-np.ones(1), rate))).sum(axis=1)
+        newest = last_step * np.clip(1 - misses[:, :1], *_NEWEST_OVER_LAW)
+        return cls(chance, creep, speed, rate, roughness[:, None], scatter, newest)
 
     def time_to(self, speedup: float) -> Floats:
         """Return how long each course takes to multiply its speed by `speedup`."""

@@ -399,8 +399,8 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
         Returns
         -------
         DataFrame
-            The columns of `slopecast.backtest`, with `lower` and `upper`, for every step that was
-            read. `attrs["known_ahead"]` lists the triggers whose future the model was told.
+            The columns of `slopecast.backtest`, with `lower`, `upper` and `may_fail`, for every
+            step that was read. `attrs["known_ahead"]` lists the triggers that it was told.
         """
         self._validate_params()
         timeline = self._read(table, self.triggers)
@@ -434,9 +434,10 @@ class _Replayed:
     def replay_grid(self) -> Grid:
         return self.model._grid
 
-    def replay_rows(self, readings: Readings, rows: Rows) -> tuple[Rows, dict[str, Floats]]:
+    def replay_rows(self, readings: Readings, rows: Rows) -> tuple[Rows, dict[str, Any]]:
         model = self.model
         readings = readings.with_triggers(model.triggers_)
         known = [name for name in as_list(model.known_ahead) if name in model.triggers_]
         scenario = recorded_scenario(Cutter(readings), rows, known, model.horizon)
-        return rows, model._bounds(readings, rows, scenario)[0]
+        moved, may_fail = model._bounds(readings, rows, scenario)
+        return rows, {**moved, "may_fail": may_fail}

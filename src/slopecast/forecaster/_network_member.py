@@ -22,9 +22,6 @@ from slopecast.neural import (
 from slopecast.windows import NEIGHBOURS, Cutter, Rows
 
 _QUANTILES = (0.05, 0.5, 0.95)
-# The mean of a slope that seldom moves can lie beyond its 95% quantile. The interval is then
-# stretched, to reach past the mean by this share of its width.
-_LEAST_SIDE = 0.05
 
 
 class NetworkMember:
@@ -67,8 +64,8 @@ class NetworkMember:
         rows: Rows,
         scenario: Mapping[Any, Floats],
         known_ahead: Sequence[Any] = (),
-    ) -> tuple[Forecast, Floats]:
-        """Return the expected movement within the network's own 90% interval, and the median.
+    ) -> tuple[Floats, Forecast]:
+        """Return the expected movement, and the median within the network's own 90% interval.
 
         Each row is answered from its station's record up to that row, whatever else is asked.
         `scenario` has triggers' coming values as (row, step ahead), with NaN for blanks. For those
@@ -87,9 +84,5 @@ class NetworkMember:
         requests = Requests(series, origin, np.tile(steps, (len(rows), 1)), coming)
         output = run_network(self._records(cutter, stations.tolist()), requests)
 
-        point = output[..., 0]
         lower, median, upper = np.moveaxis(interpolate_quantiles(output, _QUANTILES), -1, 0)
-        least = _LEAST_SIDE * (upper - lower)
-        below = np.maximum(point - lower, least)
-        above = np.maximum(upper - point, least)
-        return Forecast(point, below, above), median
+        return output[..., 0], Forecast(median, median - lower, upper - median)

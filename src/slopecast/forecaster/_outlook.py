@@ -21,8 +21,8 @@ from slopecast.windows import MIN_READINGS, Cutter, Readings, Rows, Scenario
 # also told which of the caller's rows they are.
 Summary = Callable[[Calibration, Asked, Integers], Floats]
 
-# Neighbouring origins make much the same miss, so trials are half a horizon apart, but at most
-# a fortnight.
+# Neighbouring origins make much the same miss, so trials are a horizon apart, but at most a
+# fortnight.
 _LEAST_TRIALS_PER_YEAR = 26
 # The work of a fit is capped: each station has its newest trials, and a region has only a sample.
 _MOST_TRIALS = 24_000
@@ -47,7 +47,7 @@ class Outlook:
         self.neighbours = cutter.neighbours
         self.fitted_until = int(rows.position.max())
         fortnight = int(panel.steps_per_year / _LEAST_TRIALS_PER_YEAR)
-        self.spacing = max(min(panel.horizon // 2, fortnight), 1)
+        self.spacing = max(min(panel.horizon, fortnight), 1)
         self._readings = cutter.readings
         self._tried = self._choose_trials(rows)
         self._blends: dict[tuple[Any, ...], Blend] = {}

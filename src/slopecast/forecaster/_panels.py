@@ -12,37 +12,41 @@ from slopecast._utils import Floats
 from slopecast.forecaster._network_member import NetworkMember
 from slopecast.forecaster._response_member import ResponseMember
 from slopecast.forecaster._simple_experts import EarlierYears, History, season, slowed, steady
-from slopecast.intervals import WEAK_PRIOR, ByRow, Forecast, activity_spread
+from slopecast.intervals import WEAK_PRIOR, ByRow, Forecast, Prior, activity_spread
 from slopecast.regressors import DAYS_PER_YEAR
 from slopecast.windows import MIN_READINGS, Cutter, Rows, Scenario, WindowModel
 
 # The weights of a record with no evidence. An expert that does not apply to a record is left out.
 PRIOR_WEIGHTS = {
     "pretrained": 0.33,
-    "pretrained_median": 0.2,
-    "steady": 0.1,
-    "slowed": 0.1,
-    "season": 0.09,
-    "response": 0.18,
+    "pretrained_median": 0.19,
+    "steady": 0.14,
+    "slowed": 0.14,
+    "season": 0.05,
+    "response": 0.15,
 }
-# Too little movement is the dangerous error, so the interval reaches further the way that the
-# slope is going than the network's own does.
-_FORWARD_REACH = 1.45
+# Too little movement is the dangerous error. With its interval reaching this much further the way
+# that a slope is going, one reading in twenty passes that end, as it should.
+_FORWARD_REACH = 1.6
 # The network's long tail is longer than real slopes bear out, so each side of its interval moves
 # this far toward the geometric mean of the two.
 _EVENING = 0.6
 # Nor is a side wider than this many times what the same season has shown in earlier years.
 _YEARS_MARGIN = 1.25
-# The rows of past errors that the network's own interval is worth.
-_NETWORK_PRIOR = 100.0
+# The forward reach is for rare surges, so most errors are a small part of these spreads.
+_NETWORK_PRIOR = Prior.of(freedom=2, worth=100)
 _ACTIVITY_HISTORY = 64
 
 
 @dataclass(frozen=True)
 class Opinions(ByRow):
-    """Each expert's movement as (row, step ahead, expert), and the forecast that sets spreads."""
+    """Each expert's movement as (row, step ahead, expert), and the forecast that sets spreads.
+
+    Misses are measured against `width`, which at each step rests on no later step's scenario.
+    """
 
     points: Floats
+    width: Floats
     reference: Forecast
 
 
@@ -69,10 +73,11 @@ class DefaultPanel:
 
     def consult(self, cutter: Cutter, rows: Rows, scenario: Scenario) -> Opinions:
         """Ask every expert. One that has no opinion about a row repeats the network's median."""
-        network, median = self.network.forecast(cutter, rows, scenario)
+        mean, network = self.network.forecast(cutter, rows, scenario)
+        median = network.point
         history = History(cutter.readings, rows)
         points = {
-            "pretrained": network.point,
+            "pretrained": mean,
             "pretrained_median": median,
             "steady": steady(history, self.horizon),
             "slowed": slowed(history, median, self.steps_per_year),
@@ -83,15 +88,15 @@ class DefaultPanel:
             earlier = EarlierYears.of(history, self.horizon, self.steps_per_year)
             points["season"] = season(earlier)
             # The network cannot know how alike this slope's years are.
-            spreads = np.minimum(spreads, _YEARS_MARGIN * earlier.spread_about(network.point))
+            spreads = np.minimum(spreads, _YEARS_MARGIN * earlier.spread_about(mean))
         if self.response.drivers:
             points["response"] = self.response.forecast(cutter.readings, rows, scenario)
         stacked = np.stack([points[name] for name in self.names], axis=-1)
         stacked = np.where(np.isnan(stacked), median[..., None], stacked)
 
-        is_rising = network.point[:, -1:] > 0
+        is_rising = mean[:, -1:] > 0
         below, above = spreads * np.where([~is_rising, is_rising], _FORWARD_REACH, 1)
-        return Opinions(stacked, Forecast(network.point, below, above))
+        return Opinions(stacked, network.below + network.above, Forecast(median, below, above))
 
     test = consult
 
@@ -114,7 +119,7 @@ class OwnPanel:
     def _opinions(self, cutter: Cutter, rows: Rows, point: Floats) -> Opinions:
         steps = np.arange(1, self.horizon + 1)
         spread = activity_spread(cutter.windows(rows, _ACTIVITY_HISTORY)[:, 0], steps)
-        return Opinions(point[..., None], Forecast(point, spread, spread))
+        return Opinions(point[..., None], 2 * spread, Forecast(point, spread, spread))
 
     def consult(self, cutter: Cutter, rows: Rows, scenario: Scenario) -> Opinions:
         """Forecast with the estimator as it was fitted on the whole record."""

@@ -28,6 +28,9 @@ _FIRST_SPEED = 4
 _AVERAGED = 1.5
 # One noisy or doubted reading can hide a rise, so it stands for this many readings more.
 _STANDS = 1
+# A run-up of over so many readings is halved if its newest block is this many times as fast as the
+# slowest in that half, and has moved by so many errors.
+_MANY_READINGS, _STEEP, _CLEAR = 40, 3.0, 5.0
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,8 @@ class RunUps(ByRow):
     ----------
     row, heading, lasted : arrays of (run-up,)
         The origin's row number; 1 if the target rises, else -1; how far back the rise is seen.
-    record : array of (run-up,)
-        The speed now, over the highest before the run-up.
+    step, record : arrays of (run-up,)
+        The days in a step; the speed now, over the highest that the slope has come back from.
     age, position, error : arrays of (run-up, block)
         The means of ever older readings. The age is NaN for a block that is left out.
     """
@@ -47,6 +50,7 @@ class RunUps(ByRow):
     row: Integers
     heading: Floats
     lasted: Floats
+    step: Floats
     record: Floats
     age: Floats
     position: Floats
@@ -63,6 +67,15 @@ def _days_of_running(motion: Motion) -> Floats:
             np.minimum.at(days, finding.rows, finding.span)
         days[_STANDS:] = np.where(np.isinf(days[_STANDS:]), days[:-_STANDS], days[_STANDS:])
     return days
+
+
+def _days_for_noise(motion: Motion, now: Integers) -> Floats:
+    """Where noise hides single speeds, give each block as many readings as the alerts' velocity."""
+    time, period = motion.track.time, motion.present["period"][now]
+    is_averaged = period > _AVERAGED * np.maximum(motion.track.intervals[now], 1)
+    # An outage makes that velocity long, but is no noise.
+    n_readings = now + 1 - np.searchsorted(time, time[now] - period, "right")
+    return is_averaged * (time[now] - time[np.maximum(now - _EDGES[-1] * n_readings, 0)])
 
 
 def _blocks(motion: Motion, now: Integers, days: Floats) -> tuple[Floats, Floats, Floats]:
@@ -84,8 +97,29 @@ def _blocks(motion: Motion, now: Integers, days: Floats) -> tuple[Floats, Floats
     return np.where(is_old, np.nan, age), position, error
 
 
+def _newest_part(motion: Motion, now: Integers, days: Floats) -> Floats:
+    """Halve a run-up of many readings for as long as its newer half is a steep rise by itself.
+
+    Otherwise the blocks would average its last, fastest readings away.
+    """
+    time = motion.track.time
+    while True:
+        age, position, error = _blocks(motion, now, days / 2)
+        moved = np.abs(np.diff(position))
+        speeds = moved / np.diff(age)
+        is_long = now - np.searchsorted(time, time[now] - days) > _MANY_READINGS
+        is_steep = speeds[:, 0] > _STEEP * np.fmin.reduce(speeds, axis=1)
+        is_halved = is_long & is_steep & (moved[:, 0] > _CLEAR * error[:, 0])
+        if not is_halved.any():
+            return days
+        days = np.where(is_halved, days / 2, days)
+
+
 def _record(motion: Motion, now: Integers, days: Floats) -> Floats:
-    """Return the speed that is sure at `now`, over the highest from before a run-up of `days`."""
+    """Return the speed that is sure at `now`, over the highest that the slope has come back from.
+
+    That is any speed from before a run-up of `days`, and any since that has surely been halved.
+    """
     present, time = motion.present, motion.track.time
     # A speed over part of a day counts only in part, as it does for the alerts.
     share = np.minimum(present["period"], 1)
@@ -93,7 +127,10 @@ def _record(motion: Motion, now: Integers, days: Floats) -> Floats:
     peak = np.maximum.accumulate((speed * share)[_FIRST_SPEED:])
     before = np.searchsorted(time[_FIRST_SPEED:], time[now] - _EARLIER * days)
     sure = np.maximum(speed - 2 * present["error"], 0) * share
-    return ratio(sure[now], peak[before])
+    highest = np.maximum.accumulate(sure[_FIRST_SPEED:])
+    at_most = ((speed + 2 * present["error"]) * share)[_FIRST_SPEED:]
+    halved = np.maximum.accumulate(np.where(at_most < highest / 2, highest, 0))
+    return ratio(sure[now], np.maximum(peak[before], halved[now - _FIRST_SPEED]))
 
 
 def _of_station(target: Floats, steps: Integers, rows: Integers, step: float) -> RunUps | None:
@@ -102,7 +139,7 @@ def _of_station(target: Floats, steps: Integers, rows: Integers, step: float) ->
     if len(read) < LEAST_READINGS:
         return None
     motion = measure(screen(Station(None, read, read * step, target[None, read], []), _IN_DAYS))
-    track, present = motion.track, motion.present
+    track = motion.track
     kept = read[track.kept]
     now = np.searchsorted(kept, steps, "right") - 1
     if not (motion.rises["stop"] > now.min() - _STANDS).any():
@@ -113,14 +150,14 @@ def _of_station(target: Floats, steps: Integers, rows: Integers, step: float) ->
         return None
     now, days = now[is_running], days[is_running]
 
-    # Where noise hides the speed of single readings, a block is as long as the alerts' velocity.
-    period = present["period"][now]
-    is_averaged = period > _AVERAGED * np.maximum(track.intervals[now], 1)
-    days = np.minimum(np.maximum(days, _EDGES[-1] * period * is_averaged), track.time[now])
+    days = np.minimum(np.maximum(days, _days_for_noise(motion, now)), track.time[now])
+    record = _record(motion, now, days)
+    days = _newest_part(motion, now, days)
     age, position, error = _blocks(motion, now, days)
     heading = np.where(position[:, 0] < position[:, 2], -1.0, 1.0)
     blocks = age / step, position * heading[:, None], error
-    return RunUps(rows[is_running], heading, days / step, _record(motion, now, days), *blocks)
+    past = days / step, np.full(len(now), step), record
+    return RunUps(rows[is_running], heading, *past, *blocks)
 
 
 def find_run_ups(readings: Readings, rows: Rows) -> RunUps | None:

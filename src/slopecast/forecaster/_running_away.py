@@ -1,38 +1,37 @@
 """Carry a run-up on, between bounds that cover both its failing and its stopping.
 
 The blend cannot do that. Its weights come from past errors, and a slope has never failed before.
-But most run-ups stop, so one is believed only as far as it is plain: the more closely it keeps to
-Voight's law, and the further it has left the slope's earlier speeds behind, the further it goes.
+But most run-ups stop, so each step ahead gets the law's speed only by the chance that the slope is
+still on its course then. The logarithm of the odds of that is a sum of a few plain terms.
 """
 
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from slopecast._utils import Flags, Floats, ratio
 from slopecast.forecaster._courses import Courses
 from slopecast.forecaster._run_ups import RunUps
 from slopecast.intervals import Asked, Forecast
 
-# A speed becomes *new* to a slope between these multiples of its earlier peak.
-_NEW_SPEED = (1.0, 2.0)
-# A speed is *beyond precedent* from the first of these multiples of its earlier peak, by the
-# logarithm of the excess, and no further from the second.
-_RECORDS = (3.0, 90.0)
-# The *reach* is the logarithm of the further speed-up that a run-up is expected to survive. It has
-# the first of these, and the second for each unit beyond precedent.
-_REACH, _REACH_BEYOND = 0.6, 0.6
-# A new speed gains up to the first of these if it keeps to the law within the second.
-_REACH_IF_EXACT, _EXACT = 0.9, 0.08
-# The present speed lasts for this many times as long as the acceleration does.
-_SPEED_LASTS = 2.0
-# A run-up that is rougher than this is left to the blend. Beyond precedent it may be rougher.
-_ROUGHEST = 0.15
-# At a speed that the slope has come back from, only this share of that is allowed.
-_FAMILIAR = 0.4
-# The far bound reaches this many times as far, and allows this many times the roughness.
-_BOUND_REACH, _BOUND_ROUGHNESS = 3.0, 2.0
-# It follows this quantile of the courses, with this margin for a slope that leaves them.
+# The terms were fitted by least squared error, on simulated run-ups that fail and that stop. The
+# first is for daily readings that have risen for a week, and scatter about the law by a tenth.
+_PLAIN = 3.7
+_WEEK, _TENTH = 7.0, 0.1
+# These count for each factor of e: in the scatter, in the weeks that it has lasted, and in the days
+# between readings. What rises slowly is mostly a season.
+_SCATTER, _WEEKS, _DAYS_APART = -0.5, -0.8, -0.6
+_SCATTERS = (0.01, 2)
+# This counts for the share of the speeds that neither the law nor noise explains.
+_ROUGHNESS = -20.0
+# The *reach* is the logarithm of the further speed-up that lowers the odds by a factor of e. It
+# grows by the second of these for each factor of e over any speed the slope has come back from.
+_REACH, _REACH_PER_RECORD = 0.53, 0.26
+_RECORDS = (1, 100)
+# For the bounds, roughness counts for less, the odds are higher, and the reach is longer.
+_BOUND_ROUGHNESS, _BOUND_ODDS, _BOUND_REACH = -10.0, 1.0, 2.0
+# The far one follows this quantile of the courses, with this margin for a slope that leaves them.
 _FAST_COURSE, _MARGIN = 0.95, 1.1
 # The law's speed has no limit, so each course stops at this multiple of today's.
 _LARGEST_SPEEDUP = 10.0
@@ -45,45 +44,46 @@ _FAILING_SPEEDUP = 1000.0
 _ROWS_AT_ONCE = 64
 
 
-def _carry(base: Floats, course: Floats, courses: Courses, reach: Floats, belief: Floats) -> Floats:
-    """Move from the `base` movement toward a faster `course`, for as long as that may last."""
-    times = np.arange(1, base.shape[1] + 1)
-    now = courses.quantile(courses.creep + courses.speed, 0.5)
-    lasts = _SPEED_LASTS * reach / courses.quantile(courses.rate, 0.5)
+def _log_odds(run_ups: RunUps, courses: Courses, per_roughness: float) -> Floats:
+    """Return the logarithm of the odds that each run-up keeps its present speed, as (row, 1)."""
+    weeks = run_ups.lasted * run_ups.step / _WEEK
+    slowness = _WEEKS * np.log(np.maximum(weeks, 1))
+    slowness += _DAYS_APART * np.log(np.maximum(run_ups.step, 1))
+    scatter = _SCATTER * np.log(np.clip(courses.scatter, *_SCATTERS) / _TENTH)
+    return _PLAIN + slowness[:, None] + scatter + per_roughness * courses.roughness
+
+
+def _carry(base: Floats, course: Floats, newest: Floats, log_odds: Floats, reach: Floats) -> Floats:
+    """Move from the `base` movement toward a faster `course`, less so the more it has to grow."""
     slow, fast = np.diff(base, prepend=0), np.diff(course, prepend=0)
-    held = slow + np.maximum(np.minimum(now, fast) - slow, 0) * np.exp(-((times / lasts) ** 2))
-    growth = np.log(np.maximum(ratio(fast, now), 1))
-    speeds = held + (fast - held) * np.exp(-((growth / reach) ** 2))
-    return base + belief * np.maximum(speeds.cumsum(axis=1) - base, 0)
+    growth = np.log(np.maximum(ratio(fast, newest), 1))
+    chance = expit(log_odds - (growth / reach) ** 2)
+    return base + (chance * np.maximum(fast - slow, 0)).cumsum(axis=1)
 
 
 def _run_on(run_ups: RunUps, base: Forecast) -> tuple[Forecast, Flags, Flags]:
     """Return rising run-ups' forecast, which are plain, and the steps by which they may fail."""
     times = np.arange(1.0, base.point.shape[1] + 1)
     courses = Courses.fit(run_ups.age, run_ups.position, run_ups.error, run_ups.lasted)
-    beyond = np.log(np.clip(run_ups.record, *_RECORDS) / _RECORDS[0])[:, None]
-    is_new = np.interp(run_ups.record, _NEW_SPEED, (0, 1))[:, None]
-    reach = _REACH + _REACH_BEYOND * beyond
-    reach += _REACH_IF_EXACT * is_new * np.exp(-((courses.scatter / _EXACT) ** 2))
-    roughness = courses.roughness / (_ROUGHEST * (1 + beyond))
-    belief = np.exp(-((roughness / (_FAMILIAR + (1 - _FAMILIAR) * is_new)) ** 4))
-    doubt = np.exp(-((roughness / _BOUND_ROUGHNESS) ** 4))
-
+    now = courses.quantile(courses.creep + courses.speed, 0.5)
     moved = courses.movement(times, _LARGEST_SPEEDUP)
-    point = _carry(base.point, courses.quantile(moved, 0.5), courses, reach, belief)
+    log_odds = _log_odds(run_ups, courses, _ROUGHNESS)
+    reach = _REACH + _REACH_PER_RECORD * np.log(np.clip(run_ups.record, *_RECORDS))[:, None]
+    point = _carry(base.point, courses.quantile(moved, 0.5), courses.newest, log_odds, reach)
+
+    wary = _log_odds(run_ups, courses, _BOUND_ROUGHNESS) + _BOUND_ODDS
     fastest = _MARGIN * courses.quantile(moved, _FAST_COURSE)
-    far = _carry(base.point + base.above, fastest, courses, _BOUND_REACH * reach, doubt)
+    far = _carry(base.point + base.above, fastest, courses.newest, wary, _BOUND_REACH * reach)
     far = np.maximum(far, point + base.above / 2)
 
     lasts = _STOPS_WITHIN * run_ups.lasted[:, None]
-    speed = courses.quantile(courses.creep + courses.speed, 0.5) * np.exp(-0.5 / lasts)
-    stopped = -speed * lasts * np.expm1(-times / lasts)
+    stopped = -now * np.exp(-0.5 / lasts) * lasts * np.expm1(-times / lasts)
     near = base.point - base.below
-    near += doubt * np.minimum(stopped - near, 0)
+    near += expit(wary) * np.minimum(stopped - near, 0)
 
     to_failure = courses.quantile(courses.time_to(_FAILING_SPEEDUP), 0.5)
     may_fail = times >= _EARLIEST_BREAK * to_failure
-    return Forecast(point, point - near, far - point), doubt[:, 0] > 1 / 2, may_fail
+    return Forecast(point, point - near, far - point), wary[:, 0] > 0, may_fail
 
 
 def _turned(forecast: Forecast, heading: Floats) -> Forecast:

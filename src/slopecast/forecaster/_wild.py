@@ -6,6 +6,9 @@ a knocked sensor or the start of a surge, and only the next step can tell: a sur
 - From a wild step, the experts forecast as they did from the last origin before it.
 - From later origins they see the step in full if the next one confirmed it, and otherwise not.
 - What is used at the moment of reading, by other stations and for scoring, never includes it.
+
+The alerts' screening would not do here. It takes out any clear jump that stays, and on a slope that
+is read monthly, that can be the year's step.
 """
 
 from dataclasses import dataclass, replace

@@ -1,6 +1,6 @@
 """Intervals and probabilities from out-of-sample errors."""
 
-from slopecast.intervals._calibration import METHODS, WEAK_PRIOR, Asked, Calibration
+from slopecast.intervals._calibration import METHODS, WEAK_PRIOR, Asked, Calibration, Prior
 from slopecast.intervals._errors import ByRow, Forecast, PastErrors, activity_spread
 from slopecast.intervals._regressor import ConformalRegressor
 
@@ -13,5 +13,6 @@ __all__ = [
     "ConformalRegressor",
     "Forecast",
     "PastErrors",
+    "Prior",
     "activity_spread",
 ]

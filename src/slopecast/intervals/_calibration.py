@@ -13,21 +13,35 @@ from slopecast.intervals._quantile import conformal_radius
 
 METHODS = ("conformal", "laplace")
 DIRECTIONS = ("either", "up", "down")
-# The rows that the prior is worth when the spreads are only a rule of thumb.
-WEAK_PRIOR = 8.0
 
 # An error's weight fades over this many steps, and it is forgotten after eight times as many.
 _MEMORY_STEPS = 150
 _FORGOTTEN_STEPS = 8 * _MEMORY_STEPS
 # It also falls, as a bell curve, when the slope was more or less active by a factor of exp(0.7).
 _ACTIVITY_BAND = 0.7
-# The prior is Student's t with 3 degrees of freedom: heavy-tailed, and 90% within one spread.
 _PRIOR_ROWS = 200
-_PRIOR = stdtrit(3, (np.arange(_PRIOR_ROWS) + 0.5) / _PRIOR_ROWS) / stdtrit(3, 0.95)
 # The whole site's errors join each station's own: a sample of them, each counting for half a row.
 _SITE_ROWS = 200
 _SITE_ROW_WEIGHT = 0.5
 _ORIGINS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Errors to expect before any are seen, and the rows of real ones that they are `worth`."""
+
+    errors: Floats
+    worth: float
+
+    @classmethod
+    def of(cls, freedom: int, worth: float) -> Self:
+        """Take Student's t, with 90% within one spread. Less `freedom` makes heavier tails."""
+        shares = (np.arange(_PRIOR_ROWS) + 0.5) / _PRIOR_ROWS
+        return cls(stdtrit(freedom, shares) / stdtrit(freedom, 0.95), worth)
+
+
+# For spreads that are only a rule of thumb.
+WEAK_PRIOR = Prior.of(freedom=3, worth=8)
 
 
 @dataclass(frozen=True)
@@ -69,7 +83,7 @@ class Calibration:
     site_errors: PastErrors
     mean_miss: Floats
     usual_spread: Floats
-    prior_weight: float
+    prior: Prior
 
     @classmethod
     def of(
@@ -79,7 +93,7 @@ class Calibration:
         position: Integers,
         steps_ahead: Integers,
         *,
-        prior_weight: float = WEAK_PRIOR,
+        prior: Prior = WEAK_PRIOR,
         share_errors: bool = False,
     ) -> Self:
         """Summarise tested forecasts. With `share_errors`, each station learns from them all."""
@@ -95,7 +109,7 @@ class Calibration:
         tested = np.flatnonzero(~np.isnan(miss).all(axis=1))
         shared = tested[even_sample(len(tested), _SITE_ROWS if share_errors else 0)]
         errors = PastErrors.of(forecast[shared], actual[shared], position[shared], _SITE_ROW_WEIGHT)
-        return cls(steps_ahead, errors, mean_miss, usual_spread, prior_weight)
+        return cls(steps_ahead, errors, mean_miss, usual_spread, prior)
 
     def bounds(self, asked: Asked, level: float, method: str) -> Floats:
         """Return the movement, its lower bound and its upper bound, as (row, 3, step ahead)."""
@@ -177,8 +191,8 @@ class Calibration:
         weights = errors.weight * np.exp(-age / _MEMORY_STEPS - unlike**2 / 2)
         weights *= (age < _FORGOTTEN_STEPS) & is_usual[:, None]
 
-        prior_paths = np.repeat(_PRIOR[:, None], len(self.steps_ahead), axis=1)
-        prior_weights = np.full((len(rows), _PRIOR_ROWS), self.prior_weight / _PRIOR_ROWS)
+        prior_paths = np.repeat(self.prior.errors[:, None], len(self.steps_ahead), axis=1)
+        prior_weights = np.full((len(rows), _PRIOR_ROWS), self.prior.worth / _PRIOR_ROWS)
         read_at = errors.position[:, None] + self.steps_ahead
         return _Pool(
             rows,

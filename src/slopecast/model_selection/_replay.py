@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Floats, run_all
+from slopecast._utils import run_all
 from slopecast.model_selection._split import ForecastSplit
 from slopecast.records import Grid
 from slopecast.signal import DRIFT_STEPS, drift
@@ -21,8 +21,8 @@ class Fitted(Protocol):
     def replay_grid(self) -> Grid:
         """Return the step that it chose."""
 
-    def replay_rows(self, readings: Readings, rows: Rows) -> tuple[Rows, dict[str, Floats]]:
-        """Return the rows that it answers for, and their movement: `forecast` and any bounds."""
+    def replay_rows(self, readings: Readings, rows: Rows) -> tuple[Rows, dict[str, Any]]:
+        """Return the rows that it answers for, their `forecast` movement, any bounds and flags."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def period_bounds(timeline: Timeline, splitter: ForecastSplit, step: Any) -> lis
 
 
 def _scored_rows(
-    readings: Readings, rows: Rows, horizon: int, fold: int, movements: dict[str, Floats]
+    readings: Readings, rows: Rows, horizon: int, fold: int, answers: dict[str, Any]
 ) -> pd.DataFrame:
     """Set cumulative forecasts beside what happened and the two baselines."""
     cutter = Cutter(readings.with_triggers([]))
@@ -58,15 +58,17 @@ def _scored_rows(
     last = cutter.read(rows, np.zeros(1, dtype=int))
     recent = cutter.windows(rows, DRIFT_STEPS + 1)[:, 0]
     drifted = drift(recent, range(-DRIFT_STEPS, 1), DRIFT_STEPS, steps)
+    flags = {name: values for name, values in answers.items() if values.dtype == bool}
     return cutter.long_table(
         rows,
         horizon,
         fold=fold,
         actual=cutter.read(rows, steps),
-        **{name: last + movement for name, movement in movements.items()},
+        **{name: last + moved for name, moved in answers.items() if name not in flags},
         no_change=last,
         drift=last + drifted,
         unit=readings.units.get(readings.columns[0]) or "",
+        **flags,
     )
 
 
@@ -74,9 +76,9 @@ def _replay_period(timeline: Timeline, horizon: int, fold: int, period: Period) 
     model = period.fit(timeline.until(period.start))
     tables = []
     for readings, offered in timeline.replayed(model.replay_grid(), period.start, period.stop):
-        rows, movements = model.replay_rows(readings, offered)
+        rows, answers = model.replay_rows(readings, offered)
         if len(rows):
-            tables.append(_scored_rows(readings, rows, horizon, fold, movements))
+            tables.append(_scored_rows(readings, rows, horizon, fold, answers))
     return tables
 
 

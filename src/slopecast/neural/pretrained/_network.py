@@ -79,9 +79,9 @@ def _lstm(spans: Floats, weights: Weights) -> Floats:
     for span in range(spans.shape[1]):
         gates = _linear(output, weights["lstm_memory.weight"], weights["lstm_memory.bias"])
         gates += from_input[:, span]
-        input_gate, forget_gate, _, output_gate = np.hsplit(_sigmoid(gates), 4)
-        candidate = np.tanh(gates[:, 2 * LSTM_WIDTH : 3 * LSTM_WIDTH])
-        cell = forget_gate * cell + input_gate * candidate
+        by_gate = gates.reshape(-1, 4, LSTM_WIDTH).swapaxes(0, 1)
+        input_gate, forget_gate, output_gate = _sigmoid(by_gate[[0, 1, 3]])
+        cell = forget_gate * cell + input_gate * np.tanh(by_gate[2])
         output = output_gate * np.tanh(cell)
     return output
 

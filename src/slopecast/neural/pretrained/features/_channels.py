@@ -67,7 +67,7 @@ class Requests:
         Nothing after the origin can be reached, and the first step stands in for earlier ones.
         """
         origin = self.origin[:, None]
-        step = np.clip(origin - steps, 0, origin)
+        step = np.maximum(origin - np.maximum(steps, 0), 0)
         return values.ravel().take(self.series[:, None] * values.shape[1] + step)
 
     def span_means(self, values: Floats, edges: Integers) -> Floats:
