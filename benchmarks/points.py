@@ -212,12 +212,10 @@ def planted(path: Path, shapes: list[str], seed: int) -> pd.DataFrame:
                 miss = area["recent_velocity"] - true
                 error = area["recent_velocity_error"]
                 rows[-1] |= {"miss": miss / true, "errors": miss / error, "error": error / gained}
-                rows[-1]["is_alarm"] = area["level"] == "alarm"
+                rows[-1]["level"] = str(area["level"])
     return (
         pd.DataFrame(rows)
-        .reindex(
-            columns=["shape", "found", "miss", "errors", "error", "is_alarm", "is_within_reach"]
-        )
+        .reindex(columns=["shape", "found", "miss", "errors", "error", "level", "is_within_reach"])
         .groupby("shape", sort=False)
         .agg(
             slides=("found", "size"),
@@ -227,7 +225,7 @@ def planted(path: Path, shapes: list[str], seed: int) -> pd.DataFrame:
             median_miss=("miss", "median"),
             within_2_errors=("errors", lambda errors: (errors.abs() <= 2).sum()),
             median_error=("error", "median"),
-            at_alarm=("is_alarm", "sum"),
+            at_alarm=("level", lambda level: (level == "alarm").sum()),
         )
     )
 

@@ -154,6 +154,8 @@ def _area(
     parts = Parts._make(part[0] for part in scene.fit(means.with_faults[None, :])[1])
     speed = present_speed(means.with_faults, parts, scene)
     velocities = _velocities(rows, trends.parts.bends[0], speed.velocity, survey)
+    # A point more or less at its edge would change the mean.
+    error = np.hypot(speed.error, np.std(velocities) / np.sqrt(len(rows)))
     keeps_pace = np.abs(survey.trends.recent_velocity[rows]) <= _OUTRUNNING * np.abs(velocities)
     is_steady = keeps_pace & (kind == SPEED_UP) & speed.is_steady
     levels = decide(survey.facts.of(rows), is_in_area=True, is_steady=is_steady)
@@ -165,8 +167,8 @@ def _area(
         onset=onset,
         velocity_before=trends.recent_velocity[0] - trends.change[0],
         recent_velocity=speed.velocity,
-        recent_error=speed.error,
-        change_error=np.hypot(trends.change_error[0], speed.error),
+        recent_error=error,
+        change_error=np.hypot(trends.change_error[0], error),
         peak_velocity=trends.peak_velocity(0, scene),
         velocities=velocities,
         is_steady=is_steady,
