@@ -30,7 +30,7 @@ _ROUGHNESS = -20.0
 _REACH, _REACH_PER_RECORD = 0.53, 0.26
 _RECORDS = (1, 100)
 # For the bounds, roughness counts for less, the odds are higher, and the reach is longer.
-_BOUND_ROUGHNESS, _BOUND_ODDS, _BOUND_REACH = -10.0, 1.0, 2.0
+_BOUND_ROUGHNESS, _BOUND_ODDS, _BOUND_REACH = -10.0, 1.0, 2.5
 # The far one follows this quantile of the courses, with this margin for a slope that leaves them.
 _FAST_COURSE, _MARGIN = 0.95, 1.1
 # The law's speed has no limit, so each course stops at this multiple of today's.
