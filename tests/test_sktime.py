@@ -23,7 +23,7 @@ def parts(table):
 
 def test_agrees_with_slope_forecaster_before_and_after_updates(table):
     model = SktimeForecaster().fit(*parts(table[:120]), fh=[1, 3])
-    direct = SlopeForecaster(TARGET, horizon=3, level=0.8).fit(table[:120])
+    direct = SlopeForecaster(TARGET, horizon=3, coverage=0.8).fit(table[:120])
     for end, refit in ((120, False), (130, False), (140, True)):
         model.update(*parts(table[end - 10 : end]), update_params=refit)
         expected = (direct.fit(table[:end]) if refit else direct).predict(table[:end]).iloc[[0, 2]]

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import make_scorer, r2_score
 from sklearn.utils import check_array
 
-from slopecast._utils import Flags, Floats, ratio
+from slopecast._utils import Flags, Floats, ratio, resolve_coverage
 from slopecast.windows import Origins, innermost, mean_step_before, read_layout
 
 __all__ = [
@@ -256,7 +256,12 @@ def interval_width(lower: ArrayLike, upper: ArrayLike) -> float:
 
 
 def interval_score(
-    y_true: ArrayLike, lower: ArrayLike, upper: ArrayLike, level: float = 0.9
+    y_true: ArrayLike,
+    lower: ArrayLike,
+    upper: ArrayLike,
+    coverage: float = 0.9,
+    *,
+    level: float | None = None,
 ) -> float:
     """Return Winkler's score of intervals; lower is better.
 
@@ -266,13 +271,15 @@ def interval_score(
         The real movement from each origin.
     lower, upper : array-like of shape (n_rows,) or (n_rows, horizon)
         The intervals' bounds.
-    level : float, default=0.9
+    coverage : float, default=0.9
         The share of values that the intervals are meant to hold.
+    level : float, optional
+        Another name for `coverage`, which it overrides.
 
     Returns
     -------
     float
-        The mean of the width plus 2 / (1 - level) times the distance of any miss.
+        The mean of the width plus 2 / (1 - coverage) times the distance of any miss.
 
     See Also
     --------
@@ -280,12 +287,13 @@ def interval_score(
 
     Examples
     --------
-    >>> interval_score([3], [0], [2], level=0.5)
+    >>> interval_score([3], [0], [2], coverage=0.5)
     6.0
     """
     actual, low, high = _tables(y_true, lower, upper)
+    coverage = resolve_coverage(coverage, level)
     outside = np.maximum(low - actual, 0) + np.maximum(actual - high, 0)
-    return float(np.mean(high - low + 2 / (1 - level) * outside))
+    return float(np.mean(high - low + 2 / (1 - coverage) * outside))
 
 
 def movement_weighted_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
@@ -416,7 +424,7 @@ def _score_interval(measure: str, estimator: Any, X: Any, y: Any) -> float:
         return interval_coverage(y, lower, upper)
     if measure == "width":
         return -interval_width(lower, upper)
-    return -interval_score(y, lower, upper, regressor.level)
+    return -interval_score(y, lower, upper, regressor.stated_coverage)
 
 
 _SCORERS: dict[str, Callable[..., float]] = {

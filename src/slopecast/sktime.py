@@ -147,9 +147,9 @@ class SktimeForecaster(BaseForecaster):
         return coming.set_axis(as_times(coming.index, "X").rename(None))
 
     def _forecasts(
-        self, fh: Any, X: pd.DataFrame | None, levels: list[float]
+        self, fh: Any, X: pd.DataFrame | None, coverages: list[float]
     ) -> list[pd.DataFrame]:
-        """Return the wanted steps of `SlopeForecaster.predict`, for each level."""
+        """Return the wanted steps of `SlopeForecaster.predict`, for each coverage."""
         steps = self._steps(fh)
         table = self._known()
         scenario = self._scenario(X)
@@ -158,8 +158,8 @@ class SktimeForecaster(BaseForecaster):
         fits = steps.max() <= model.horizon if scenario is None else steps.max() == model.horizon
         model = copy(model) if fits else self._fitted_for(steps.max())
         results = []
-        for level in levels:
-            result = model.set_params(level=level).predict(table, scenario).iloc[steps - 1]
+        for coverage in coverages:
+            result = model.set_params(coverage=coverage).predict(table, scenario).iloc[steps - 1]
             results.append(result.set_axis(fh.to_absolute_index(self.cutoff)))
         return results
 
@@ -170,8 +170,8 @@ class SktimeForecaster(BaseForecaster):
         results = self._forecasts(fh, X, coverage)
         # An interval that holds nothing is the forecast itself, which is how sktime gets a median.
         bounds = [
-            result[["lower", "upper"] if level else ["forecast"] * 2]
-            for result, level in zip(results, coverage, strict=True)
+            result[["lower", "upper"] if share else ["forecast"] * 2]
+            for result, share in zip(results, coverage, strict=True)
         ]
         columns = self._get_columns("predict_interval", coverage=coverage)
         return pd.DataFrame(np.hstack(bounds), results[0].index, columns)

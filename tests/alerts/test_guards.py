@@ -8,7 +8,7 @@ import pytest
 from alerts.slopes import HOUR, assess, at, creep, daily, levels, noise, to_failure
 
 from slopecast.alerts import LEVELS
-from slopecast.alerts._history import History
+from slopecast.alerts._history import Precedents
 from slopecast.alerts._speeding import Rises, running_away, unusual_rise, unusual_speed
 from slopecast.motion._windows import PRESENT, WINDOW
 
@@ -193,7 +193,7 @@ def station(speeds, duration=4, error=0.01, years=3, mm=1.0, latest=np.inf, **pa
         present=np.array([(speeds[0], error, duration)], PRESENT),
         track=SimpleNamespace(time=np.array([365.25 * years])),
     )
-    history = History(**{name: np.array([speed]) for name, speed in past.items()})
+    history = Precedents(**{name: np.array([speed]) for name, speed in past.items()})
     return SimpleNamespace(
         motion=motion, history=history, speed=np.array(speeds[:1]), millimetres=mm
     )
@@ -307,7 +307,7 @@ def test_an_unusual_rise(speeds, case, is_warning):
 )
 def test_an_unusual_speed(speed, error, past, level):
     past = {"usual": 1, "in_season": 0, "ever": 0} | past
-    history = History(**{name: np.full(8, float(value)) for name, value in past.items()})
+    history = Precedents(**{name: np.full(8, float(value)) for name, value in past.items()})
     motion = SimpleNamespace(present=np.full(8, np.array((speed, error, 1), PRESENT)))
     motion.track = SimpleNamespace(intervals=np.ones(8))
     evidence = SimpleNamespace(motion=motion, history=history, speed=np.full(8, speed))
@@ -327,7 +327,7 @@ def test_a_far_higher_speed_at_every_other_dense_reading_is_no_warning():
     speed = np.r_[np.ones(8), 30, 1, 30]
     motion = SimpleNamespace(present=np.full(11, np.array((0, 0.01, 1), PRESENT)))
     motion.track = SimpleNamespace(intervals=np.full(11, HOUR))
-    history = History(np.ones(11), *np.zeros((2, 11)))
+    history = Precedents(np.ones(11), *np.zeros((2, 11)))
     found = unusual_speed(SimpleNamespace(motion=motion, history=history, speed=speed))
     assert [LEVELS[one.level] for one in found if len(one.rows)] == ["watch"]
 

@@ -144,12 +144,12 @@ def test_default_beats_the_baselines():
     assert scores["rmse"].idxmin() == "model"
 
 
-@pytest.mark.parametrize("level", [0.6, 0.9])
-def test_intervals_hold_when_fast_and_when_slow(model, level):
+@pytest.mark.parametrize("coverage", [0.6, 0.9])
+def test_intervals_hold_when_fast_and_when_slow(model, coverage):
     site = simulate_slope(500, n_stations=2, random_state=2)
-    result = model.set_params(level=level).backtest(site, 2)
+    result = model.set_params(coverage=coverage).backtest(site, 2)
     fast = result["drift"] - result["no_change"] > 5 * result["ahead"]
-    assert_allclose(covered(result).groupby(fast).mean(), level, atol=0.1)
+    assert_allclose(covered(result).groupby(fast).mean(), coverage, atol=0.1)
     width = (result["upper"] - result["lower"]).groupby(fast).median()
     assert width[True] > 2 * width[False]
 
@@ -165,7 +165,9 @@ def test_intervals_adapt_without_a_refit():
 
 def test_laplace_interval_by_hand():
     table = pd.DataFrame({TARGET: 2.0 * np.arange(50)})
-    model = forecaster(estimator=sc.NoChangeRegressor(), interval="laplace", level=0.8).fit(table)
+    model = forecaster(estimator=sc.NoChangeRegressor(), interval="laplace", coverage=0.8).fit(
+        table
+    )
     assert_allclose(model.predict(table)["upper"], 98 - np.array([2, 4, 6]) * np.log(0.2))
 
 

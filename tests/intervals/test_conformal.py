@@ -16,12 +16,12 @@ def walk(sizes, horizon=1):
     return sc.make_windows(pd.DataFrame({"x": steps.cumsum()}), "x", history=40, horizon=horizon)
 
 
-@pytest.mark.parametrize(("n", "level", "rank"), [(100, 0.9, 91), (50, 0.5, 26), (30, 0.8, 25)])
-def test_radius_is_the_split_conformal_quantile(n, level, rank):
-    assert rank == np.ceil((n + 1) * level)
+@pytest.mark.parametrize(("n", "coverage", "rank"), [(100, 0.9, 91), (50, 0.5, 26), (30, 0.8, 25)])
+def test_radius_is_the_split_conformal_quantile(n, coverage, rank):
+    assert rank == np.ceil((n + 1) * coverage)
     errors = np.random.default_rng(0).permutation(np.arange(1.0, n + 1) * (-1) ** np.arange(n))
     radius = conformal_radius(
-        errors[:, None], np.zeros((n, 1)), np.ones((1, n)), np.zeros(1), level
+        errors[:, None], np.zeros((n, 1)), np.ones((1, n)), np.zeros(1), coverage
     )
     assert radius == rank
 

@@ -93,7 +93,7 @@ def test_the_papers_method(run):
         ("missing.csv --target x", "missing.csv"),
         ("site.csv --target x", "Choose from ['displacement_mm', 'rain_mm']"),
         ("site.csv --components disp* disp*", "different components"),
-        ("site.csv --target disp* --level 90", "level"),
+        ("site.csv --target disp* --coverage 90", "coverage"),
         ("site.csv --target disp* --limit 5", "warning=5"),
         ("site.csv --target disp* --offset soon", "'soon' is not a time"),
         ("site.csv --target disp* --restart October", "MM-DD"),

@@ -19,6 +19,7 @@ from ._constraints import (
     REGRESSOR as REGRESSOR,
     SHARE as SHARE,
     WHOLE as WHOLE,
+    resolve_coverage as resolve_coverage,
 )
 from ._extras import require as require
 from ._parallel import run_all as run_all

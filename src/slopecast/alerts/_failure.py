@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Floats
+from slopecast._utils import Flags, Floats, resolve_coverage
 from slopecast.alerts._reasons import show_period
 from slopecast.alerts._speeding import UNEVEN
 from slopecast.alerts._voight import EXPONENTS, ONSETS, posterior
@@ -207,7 +207,7 @@ def _outlook(waits: Floats, silence: float, clock: Clock) -> tuple[str, str]:
 
 
 def forecast_failure(
-    station: Station, clock: Clock, level: float, present: float = -np.inf
+    station: Station, clock: Clock, coverage: float, present: float = -np.inf
 ) -> FailureTime:
     """Forecast from a station's last reading, in words for the `present` if that is later."""
     if len(station.time) < LEAST_READINGS:
@@ -234,13 +234,13 @@ def forecast_failure(
         age, _along(track, rungs[0]["heading"]), stretches
     )
     remaining = remaining * track.day
-    waits = np.interp([0.5, (1 - level) / 2, (1 + level) / 2], cumulative, remaining)
+    waits = np.interp([0.5, (1 - coverage) / 2, (1 + coverage) / 2], cumulative, remaining)
     times = [clock.time(now + wait) for wait in (*waits, -onset * track.day)]
     time, earliest, latest, began = (_show(time, waits[0], clock) for time in times)
     outlook, overdue = _outlook(waits, max(present - now, 0), clock)
     reason = (
         f"The slope has been accelerating since about {began}, with a Voight exponent near "
-        f"{exponent:.1f}. {outlook} near {time} ({level:.0%} window: {earliest} to {latest})."
+        f"{exponent:.1f}. {outlook} near {time} ({coverage:.0%} window: {earliest} to {latest})."
         f"{overdue}"
     )
     law = clock, remaining, cumulative
@@ -248,7 +248,12 @@ def forecast_failure(
 
 
 def predict_failure_time(
-    series: pd.Series | pd.DataFrame, *, level: float = 0.9, offsets: Any = None, as_of: Any = None
+    series: pd.Series | pd.DataFrame,
+    *,
+    coverage: float = 0.9,
+    offsets: Any = None,
+    as_of: Any = None,
+    level: float | None = None,
 ) -> FailureTime:
     """Forecast when a slope will fail, if it is accelerating at its last reading.
 
@@ -261,12 +266,14 @@ def predict_failure_time(
     series : Series or DataFrame
         One station's displacement, in either direction, indexed by dates or elapsed time; it may
         be uneven. A DataFrame holds its components, such as east, north and up.
-    level : float, default=0.9
+    coverage : float, default=0.9
         The probability that the window should hold.
     offsets : list or dict, optional
         As in `assess_alerts`.
     as_of : date or float, optional
         The present time. Later readings are ignored, and a time that has passed is worded as such.
+    level : float, optional
+        Another name for `coverage`, which it overrides.
 
     Returns
     -------
@@ -291,8 +298,9 @@ def predict_failure_time(
         raise TypeError(
             f"series must be a pandas Series indexed by time, not {type(series).__name__}."
         )
-    if not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, not {level!r}.")
+    coverage = resolve_coverage(coverage, level)
+    if not 0 < coverage < 1:
+        raise ValueError(f"coverage must be between 0 and 1, not {coverage!r}.")
     if not len(table):
         return FailureTime("There are no readings.")
     site = resolve(table)
@@ -301,7 +309,7 @@ def predict_failure_time(
     if len(stations) > 1:
         raise ValueError(f"series holds {len(stations)} stations. Pass one at a time.")
     if as_of is None:
-        return forecast_failure(stations[0], site.clock, level)
+        return forecast_failure(stations[0], site.clock, coverage)
     present = site.clock.numbers([as_of], "as_of")[0]
     known = stations[0].head(int(np.searchsorted(stations[0].time, present, side="right")))
-    return forecast_failure(known, site.clock, level, present)
+    return forecast_failure(known, site.clock, coverage, present)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slopecast._utils import Floats, Integers
-from slopecast.alerts._history import History, recall
+from slopecast.alerts._history import Precedents, recall
 from slopecast.alerts._levels import Cause
 from slopecast.motion import CLEAR, Motion
 
@@ -35,7 +35,7 @@ class Evidence:
         return np.where(self.speed > CLEAR * present["error"], in_a_day, 0)
 
     @cached_property
-    def history(self) -> History:
+    def history(self) -> Precedents:
         """What the slope has done before each reading."""
         present, track = self.motion.present, self.motion.track
         return recall(track.time, self.speed, present["error"], present["period"], track.step_error)

@@ -18,7 +18,7 @@ _SAMPLES = 15
 _SEASON_WEEKS = 6
 
 
-class History(NamedTuple):
+class Precedents(NamedTuple):
     """Speeds at each reading, from earlier ones. Peaks are 0 if there are none.
 
     Attributes
@@ -87,11 +87,11 @@ def _usual_speeds(time: Floats, speed: Floats, error: Floats, step_error: Floats
 @compiled_exactly
 def recall(
     time: Floats, speed: Floats, error: Floats, period: Floats, step_error: Floats
-) -> History:
+) -> Precedents:
     """Return the history at each reading. A peak is a precedent only once the slope has calmed."""
     n = len(time)
     usual = _usual_speeds(time, speed, error, step_error)
-    history = History(usual, np.zeros(n, np.float32), np.zeros(n, np.float32))
+    history = Precedents(usual, np.zeros(n, np.float32), np.zeros(n, np.float32))
     peaks = np.zeros(int(time[-1] / 7) + 1)
     by_year = np.zeros(int(time[-1] / DAYS_PER_YEAR) + 2)
     ever = in_season = 0.0

@@ -41,7 +41,7 @@ _COMMANDS = {
     "test-message": ("send a test message to each destination", ["notify", "title"]),
     "backtest": (
         "score past forecasts against the baselines",
-        [*_MODEL, "level", "method", "known_ahead"],
+        [*_MODEL, "coverage", "method", "known_ahead"],
     ),
     "paper": ("write the published method's tables and figures", [*_MODEL, *_keys(PAPER)]),
 }

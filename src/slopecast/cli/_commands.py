@@ -176,9 +176,8 @@ def backtest(given: Given) -> int:
     unit = result["unit"].iloc[0] or "the target's unit"
     print(f"{len(result)} forecasts from {show_time(result['origin'].min())} on; errors in {unit}")
     print(score_backtest(result).to_string(float_format="{:.4g}".format))
-    print(
-        f"The {settings.level:.0%} intervals held {backtest_coverage(result):.0%} of the readings."
-    )
+    held = backtest_coverage(result)
+    print(f"The {settings.coverage:.0%} intervals held {held:.0%} of the readings.")
     if settings.out:
         write_files(settings.out, {"backtest.csv": as_csv(result)})
     return _finish(prepared.problems)

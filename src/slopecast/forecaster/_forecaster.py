@@ -23,6 +23,7 @@ from slopecast._utils import (
     StrOptions,
     VersionedPickle,
     fit_context,
+    resolve_coverage,
 )
 from slopecast.exceptions import LookAheadWarning
 from slopecast.forecaster._limits import Limits
@@ -62,11 +63,11 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
         The other sensors to use; by default all but coordinates and housekeeping.
     time, station : str, optional
         As in `make_windows`.
-    level : float, default=0.9
+    coverage : float, default=0.9
         The share of readings that the intervals should hold.
     interval : {"conformal", "laplace"}, default="conformal"
         "conformal" follows the slope's present activity and adapts as readings arrive.
-        "laplace" has a fixed half-width of -b ln(1 - level), b being the mean absolute error.
+        "laplace" has a fixed half-width of -b ln(1 - coverage), b being the mean absolute error.
     history : int, optional
         Steps in the windows of `estimator`; by default a third of the record, at most 52.
     neighbours : bool, default=True
@@ -80,6 +81,8 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
     n_jobs : int, optional
         Processes for the periods of `backtest`, and threads for `predict` on many stations, which
         go in batches of about 500. The result does not depend on it.
+    level : float, optional
+        Another name for `coverage`, which it overrides.
 
     Attributes
     ----------
@@ -121,13 +124,14 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
         "triggers": [str, "array-like", None],
         "time": "no_validation",
         "station": "no_validation",
-        "level": [PROPER_SHARE],
+        "coverage": [PROPER_SHARE],
         "interval": [StrOptions(set(METHODS))],
         "history": [COUNT, None],
         "neighbours": ["boolean"],
         "known_ahead": [str, "array-like"],
         "n_splits": [COUNT],
         "n_jobs": [Integral, None],
+        "level": [PROPER_SHARE, None],
     }
 
     def __init__(
@@ -140,13 +144,14 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
         triggers: Sequence[str] | None = None,
         time: str | None = None,
         station: str | None = None,
-        level: float = 0.9,
+        coverage: float = 0.9,
         interval: str = "conformal",
         history: int | None = None,
         neighbours: bool = True,
         known_ahead: Sequence[str] = (),
         n_splits: int = 4,
         n_jobs: int | None = None,
+        level: float | None = None,
     ) -> None:
         self.target = target
         self.horizon = horizon
@@ -155,13 +160,19 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
         self.triggers = triggers
         self.time = time
         self.station = station
-        self.level = level
+        self.coverage = coverage
         self.interval = interval
         self.history = history
         self.neighbours = neighbours
         self.known_ahead = known_ahead
         self.n_splits = n_splits
         self.n_jobs = n_jobs
+        self.level = level
+
+    @property
+    def stated_coverage(self) -> float:
+        """The share that the intervals should hold, under whichever name it was given."""
+        return resolve_coverage(self.coverage, self.level)
 
     def _read(self, table: pd.DataFrame, triggers: Any) -> Timeline:
         keys = {"time": self.time, "station": self.station}
@@ -280,7 +291,7 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
         """Return the movement from each row with its interval, and where that is no ceiling."""
 
         def bounds(calibration: Calibration, asked: Asked, _: Integers) -> Floats:
-            moved = calibration.bounds(asked, self.level, self.interval)
+            moved = calibration.bounds(asked, self.stated_coverage, self.interval)
             return np.hstack([moved, np.broadcast_to(asked.may_fail, moved[:, 0].shape)[:, None]])
 
         result = self._outlook.summarise(bounds, readings, rows, coming, self.n_jobs)

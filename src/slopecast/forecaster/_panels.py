@@ -11,7 +11,7 @@ import numpy as np
 from slopecast._utils import Floats
 from slopecast.forecaster._network_member import NetworkMember
 from slopecast.forecaster._response_member import ResponseMember
-from slopecast.forecaster._simple_experts import EarlierYears, History, season, slowed, steady
+from slopecast.forecaster._simple_experts import EarlierYears, PastReadings, season, slowed, steady
 from slopecast.intervals import WEAK_PRIOR, ByRow, Forecast, Prior, activity_spread
 from slopecast.regressors import DAYS_PER_YEAR
 from slopecast.windows import MIN_READINGS, Cutter, Rows, Scenario, WindowModel
@@ -75,7 +75,7 @@ class DefaultPanel:
         """Ask every expert. One that has no opinion about a row repeats the network's median."""
         mean, network = self.network.forecast(cutter, rows, scenario)
         median = network.point
-        history = History(cutter.readings, rows)
+        history = PastReadings(cutter.readings, rows)
         points = {
             "pretrained": mean,
             "pretrained_median": median,

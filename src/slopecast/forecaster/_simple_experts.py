@@ -31,7 +31,7 @@ _CLEAR_CHANGE = 1.4
 _LARGEST_CHANGE = 2.0
 
 
-class History:
+class PastReadings:
     """The target before each origin, with its gaps bridged."""
 
     def __init__(self, readings: Readings, rows: Rows) -> None:
@@ -50,7 +50,7 @@ class History:
         return self._target[self._origin.reshape(shape) - back]
 
 
-def slowed(history: History, usual: Floats, steps_per_year: float) -> Floats:
+def slowed(history: PastReadings, usual: Floats, steps_per_year: float) -> Floats:
     """For a slope that is coming to rest: neither its `usual` movement nor a last twitch goes on.
 
     That is the lesser of the two, and less again if it has moved less lately than a year before.
@@ -68,7 +68,7 @@ def slowed(history: History, usual: Floats, steps_per_year: float) -> Floats:
     return share[:, None] * np.where(np.abs(drifted) < np.abs(usual), drifted, usual)
 
 
-def steady(history: History, horizon: int) -> Floats:
+def steady(history: PastReadings, horizon: int) -> Floats:
     """Where a pace has held for several horizons, keep it."""
     n_steps = max(_STEADY_HORIZONS * horizon, _LEAST_STEADY_STEPS)
     velocities = -np.diff(history.at(np.arange(n_steps + 1)))
@@ -95,7 +95,7 @@ class EarlierYears:
     yearly: Floats  # the movement over the whole year from each path's start
 
     @classmethod
-    def of(cls, history: History, horizon: int, steps_per_year: float) -> Self:
+    def of(cls, history: PastReadings, horizon: int, steps_per_year: float) -> Self:
         """Look back from each origin."""
         first_year = max(int(np.ceil((horizon - 0.5) / steps_per_year)), 1)
         years = np.arange(first_year, first_year + _EARLIER_YEARS)

@@ -111,7 +111,7 @@ class Calibration:
         errors = PastErrors.of(forecast[shared], actual[shared], position[shared], _SITE_ROW_WEIGHT)
         return cls(steps_ahead, errors, mean_miss, usual_spread, prior)
 
-    def bounds(self, asked: Asked, level: float, method: str) -> Floats:
+    def bounds(self, asked: Asked, coverage: float, method: str) -> Floats:
         """Return the movement, its lower bound and its upper bound, as (row, 3, step ahead)."""
         point = asked.forecast.point
         if method == "laplace":
@@ -119,7 +119,7 @@ class Calibration:
                 raise ValueError(
                     "The record is too short for a Laplace interval: no forecast was tested."
                 )
-            half_width = _laplace_quantile(self.mean_miss, level)
+            half_width = _laplace_quantile(self.mean_miss, coverage)
             return np.stack([point, point - half_width, point + half_width], axis=1)
 
         forecast = self._with_a_spread(asked.forecast)
@@ -127,7 +127,7 @@ class Calibration:
         for pool in self._pools(asked, forecast.activity):
             origins = asked.position[pool.rows]
             radius[pool.rows] = conformal_radius(
-                pool.paths, pool.read_at, pool.weights, origins, level
+                pool.paths, pool.read_at, pool.weights, origins, coverage
             )
         return np.stack([point, forecast.at(-radius), forecast.at(radius)], axis=1)
 
@@ -202,9 +202,9 @@ class Calibration:
         )
 
 
-def _laplace_quantile(mean_miss: Floats, level: float) -> Floats:
-    """Return the half-width -b ln(1 - level), b being the mean absolute miss."""
-    return np.asarray(-mean_miss * np.log(1 - level))
+def _laplace_quantile(mean_miss: Floats, coverage: float) -> Floats:
+    """Return the half-width -b ln(1 - coverage), b being the mean absolute miss."""
+    return np.asarray(-mean_miss * np.log(1 - coverage))
 
 
 def _furthest(paths: Floats, direction: str) -> Floats:

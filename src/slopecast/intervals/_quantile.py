@@ -10,14 +10,14 @@ _LEAST_TAIL = 0.25
 
 
 @compiled
-def _allowed_outside(total: float, level: float) -> float:
+def _allowed_outside(total: float, coverage: float) -> float:
     """Return the weight of past errors that may lie outside the interval.
 
     The coming error counts as one more row, of unknown size, so the errors inside must weigh
-    level * (total + 1). With n equal weights that is the ceil((n + 1) level)-th smallest.
+    coverage * (total + 1). With n equal weights that is the ceil((n + 1) coverage)-th smallest.
     """
-    conformal = total - level * (total + 1)
-    return max(conformal, _LEAST_TAIL * (1 - level) * total)
+    conformal = total - coverage * (total + 1)
+    return max(conformal, _LEAST_TAIL * (1 - coverage) * total)
 
 
 @compiled
@@ -27,7 +27,7 @@ def _walk_down(
     read_at: Floats,
     weights: Floats,
     origins: Floats,
-    level: float,
+    coverage: float,
 ) -> Floats:
     radius = np.full((len(origins), len(sizes)), np.nan)
     for row in range(len(origins)):
@@ -35,7 +35,7 @@ def _walk_down(
             total = 0.0
             for error in range(sizes.shape[1]):
                 total += weights[row, error] * (read_at[step, error] <= origins[row])
-            allowed = _allowed_outside(total, level)
+            allowed = _allowed_outside(total, coverage)
             outside = 0.0
             for error in largest_first[step]:
                 if read_at[step, error] <= origins[row]:
@@ -47,9 +47,9 @@ def _walk_down(
 
 
 def conformal_radius(
-    errors: Floats, read_at: Floats, weights: Floats, origins: Integers, level: float
+    errors: Floats, read_at: Floats, weights: Floats, origins: Integers, coverage: float
 ) -> Floats:
-    """Return the size of error that a share `level` of the known errors stays within.
+    """Return the size of error that a share `coverage` of the known errors stays within.
 
     From the largest error down, errors are left outside for as long as their weight is allowed.
     The first that cannot be is the radius.
@@ -64,7 +64,7 @@ def conformal_radius(
         How many rows each error counts for, at each origin.
     origins : ndarray of shape (n_origins,)
         The grid positions to forecast from.
-    level : float
+    coverage : float
 
     Returns
     -------
@@ -74,4 +74,4 @@ def conformal_radius(
     sizes = np.ascontiguousarray(np.where(is_missing, 0, np.abs(errors)).T)
     read_at = np.ascontiguousarray(np.where(is_missing, np.inf, read_at).T)
     largest_first = np.argsort(-sizes)
-    return _walk_down(sizes, largest_first, read_at, weights, origins.astype(float), level)
+    return _walk_down(sizes, largest_first, read_at, weights, origins.astype(float), coverage)

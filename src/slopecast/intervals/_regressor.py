@@ -14,6 +14,7 @@ from slopecast._utils import (
     Integers,
     StrOptions,
     fit_context,
+    resolve_coverage,
     take_rows,
 )
 from slopecast.intervals._calibration import METHODS, Asked, Calibration
@@ -44,16 +45,18 @@ class ConformalRegressor(MetaEstimatorMixin, WindowRegressor):
     ----------
     estimator : regressor
         One that takes a single output is cloned for each step ahead.
-    level : float, default=0.9
+    coverage : float, default=0.9
         The share of readings that the intervals should hold.
     interval : {"conformal", "laplace"}, default="conformal"
         "conformal" scales errors to each window's present activity and favours recent ones.
-        "laplace" has a fixed half-width of -b ln(1 - level), b being the mean absolute error.
+        "laplace" has a fixed half-width of -b ln(1 - coverage), b being the mean absolute error.
     cv : int, splitter or iterable, optional
         A number means `ForecastSplit`; the default is 4. A split that trains on rows from after
         those that it tests is refused, since its errors would be too small.
     method : {"conformal", "laplace"}, optional
         Another name for `interval`, which it overrides.
+    level : float, optional
+        Another name for `coverage`, which it overrides.
 
     Attributes
     ----------
@@ -76,26 +79,34 @@ class ConformalRegressor(MetaEstimatorMixin, WindowRegressor):
 
     _parameter_constraints = {
         "estimator": [REGRESSOR],
-        "level": [PROPER_SHARE],
+        "coverage": [PROPER_SHARE],
         "interval": [StrOptions(set(METHODS))],
         "method": [StrOptions(set(METHODS)), None],
         "cv": ["cv_object", COUNT],
+        "level": [PROPER_SHARE, None],
     }
 
     def __init__(
         self,
         estimator: Any,
         *,
-        level: float = 0.9,
+        coverage: float = 0.9,
         interval: str = "conformal",
         cv: Any = None,
         method: str | None = None,
+        level: float | None = None,
     ) -> None:
         self.estimator = estimator
-        self.level = level
+        self.coverage = coverage
         self.interval = interval
         self.cv = cv
         self.method = method
+        self.level = level
+
+    @property
+    def stated_coverage(self) -> float:
+        """The share that the intervals should hold, under whichever name it was given."""
+        return resolve_coverage(self.coverage, self.level)
 
     @fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Any, y: Any) -> Self:
@@ -200,7 +211,7 @@ class ConformalRegressor(MetaEstimatorMixin, WindowRegressor):
         """
         asked = self._ask(X)
         kind = self.method or self.interval
-        bounds = self._calibration.bounds(asked, self.level, kind)[:, 1:].swapaxes(1, 2)
+        bounds = self._calibration.bounds(asked, self.stated_coverage, kind)[:, 1:].swapaxes(1, 2)
         return bounds[:, 0] if self._flat_output else bounds
 
     def predict_exceedance(self, X: Any, limit: float, direction: str = "either") -> Floats:

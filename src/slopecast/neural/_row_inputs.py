@@ -40,7 +40,7 @@ class RowInputs(NamedTuple):
     own_share: Any  # (row, component), adding up to 1
 
 
-class Trigger(NamedTuple):
+class TriggerWindows(NamedTuple):
     """Standard scores as (row, step), or None where there are none."""
 
     past: Floats | None
@@ -125,7 +125,7 @@ def _outlook(past: Floats, coming: Floats, links: Floats, horizons: Integers) ->
 
 
 def _trigger_inputs(
-    trigger: Trigger, pace: Floats, horizons: Integers
+    trigger: TriggerWindows, pace: Floats, horizons: Integers
 ) -> tuple[Floats, Floats, Floats]:
     """Return a trigger's part of the spans, the state and the inputs ahead; 0 for what it lacks."""
     n_rows = len(pace)
@@ -155,7 +155,7 @@ def _horizon_inputs(horizons: Integers, steps_per_cycle: float | None) -> Floats
 
 def row_inputs(
     components: Floats,
-    triggers: Sequence[Trigger],
+    triggers: Sequence[TriggerWindows],
     horizons: Integers,
     steps_per_cycle: float | None,
 ) -> tuple[RowInputs, Floats, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 from torch import nn
 
 from slopecast._utils import Floats, Integers, even_sample, ratio
-from slopecast.neural._row_inputs import RowInputs, Trigger, row_inputs
+from slopecast.neural._row_inputs import RowInputs, TriggerWindows, row_inputs
 from slopecast.neural._row_modules import BuildBody, GuessMixer
 from slopecast.neural.pretrained._roles import SAMPLED_RECORDS, assign_slots
 from slopecast.records import role_of
@@ -114,10 +114,10 @@ class _Gauge:
     def windows(self, values: Floats) -> Floats:
         return np.asarray(sum(values[:, columns] for columns in self.past))
 
-    def read(self, values: Floats) -> Trigger:
+    def read(self, values: Floats) -> TriggerWindows:
         past = self.windows(values) if self.past else None
         coming = None if self.coming is None else values[:, self.coming]
-        return Trigger(
+        return TriggerWindows(
             *(None if x is None else ratio(x - self.mean, self.spread) for x in (past, coming))
         )
 
@@ -175,7 +175,9 @@ class RowScaling:
         self.own = [number]
 
     def _read(self, values: Floats) -> tuple[RowInputs, Floats, Floats]:
-        triggers = [gauge.read(values) if gauge else Trigger(None, None) for gauge in self.gauges]
+        triggers = [
+            gauge.read(values) if gauge else TriggerWindows(None, None) for gauge in self.gauges
+        ]
         inputs, unit, rms = row_inputs(values[:, self.targets], triggers, self.horizons, self.cycle)
         extras = ratio(values[:, self.extras] - self.extra_mean, self.extra_spread)
         own = {n: field[:, self.own] for n, field in inputs._asdict().items() if "own" in n}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, run_all
+from slopecast._utils import Flags, resolve_coverage, run_all
 from slopecast.alerts import Level
 from slopecast.io import Points
 from slopecast.records import Clock
@@ -65,7 +65,7 @@ class Region:
         As from `SlopeForecaster.predict`.
     backtest : DataFrame or None
         As from `SlopeForecaster.backtest`, for a sample of the points.
-    interval_level : float
+    coverage : float
         The share of readings that the forecast's intervals should hold.
     points : Points
         The readings that were used.
@@ -82,10 +82,15 @@ class Region:
     area_series: pd.DataFrame
     forecast: pd.DataFrame | None
     backtest: pd.DataFrame | None
-    interval_level: float
+    coverage: float
     points: Points
     notes: list[str]
     problems: list[str]
+
+    @property
+    def interval_level(self) -> float:
+        """Another name for `coverage`."""
+        return self.coverage
 
 
 def _up_to(points: Points, as_of: Any) -> tuple[Points, pd.Timestamp]:
@@ -201,13 +206,14 @@ def analyse_region(
     points: Points,
     *,
     horizon: int | None = None,
-    level: float = 0.9,
+    coverage: float = 0.9,
     step: str | None = None,
     alert_rules: Mapping[str, Any] | None = None,
     triggers: pd.DataFrame | None = None,
     previous: Mapping[str, Mapping[str, Any]] | None = None,
     n_jobs: int | None = None,
     progress: Callable[[str], object] = lambda stage: None,
+    level: float | None = None,
 ) -> Region:
     """Find what is speeding up among many points, and forecast each of them.
 
@@ -221,7 +227,7 @@ def analyse_region(
         From `read_points`. Without coordinates there are no areas, but all else is given.
     horizon : int, optional
         Steps to forecast. Without it there is neither forecast nor backtest.
-    level : float, default=0.9
+    coverage : float, default=0.9
         The share of readings that the forecast's intervals should hold.
     step : str, optional
         The length of a step, such as "12D". By default it is the recent revisit.
@@ -239,6 +245,8 @@ def analyse_region(
         Workers for the blocks of points, through joblib. The result does not depend on it.
     progress : callable, optional
         Called with the name of each stage as it starts.
+    level : float, optional
+        Another name for `coverage`, which it overrides.
 
     Returns
     -------
@@ -259,12 +267,15 @@ def analyse_region(
     >>> region.areas["kind"].tolist(), bool(region.level >= "watch")
     (['speed-up', 'jump'], True)
     """
+    coverage = resolve_coverage(coverage, level)
     alert_rules = alert_rules or {}
     points, as_of = _up_to(points, alert_rules.get("as_of"))
     rules = AlertOptions.of(alert_rules, points, as_of)
     forecasting = None
     if horizon is not None:
-        forecasting = Forecasting.of(points, triggers, horizon=horizon, level=level, step=step)
+        forecasting = Forecasting.of(
+            points, triggers, horizon=horizon, coverage=coverage, step=step
+        )
 
     progress("Measuring velocities")
     scene = Scene.of(points.dates, points.unit).learned_from(points.displacement)
@@ -305,7 +316,7 @@ def analyse_region(
         area_series=pd.DataFrame(series, points.dates, dtype=float),
         forecast=None,
         backtest=None,
-        interval_level=level,
+        coverage=coverage,
         points=points,
         notes=[*points.changes, *notes(points, scene, trends, is_drifting, facts, areas)],
         problems=[],

@@ -52,7 +52,7 @@ def _wording(analysis: Analysis, stations: Sequence[StationView]) -> dict[str, A
         "limit_size": limit_size,
         "unit": analysis.unit,
         "in_unit": f" ({analysis.unit})" if analysis.unit else "",
-        "interval": f"{analysis.model.level:.0%}",
+        "interval": f"{analysis.model.stated_coverage:.0%}",
         "horizon": forecast_period(horizon, analysis),
         "step": period(horizon / analysis.model.horizon, clock) if horizon else "",
         "notable": NOTABLE_CHANCE,

@@ -107,9 +107,7 @@ class _Page:
             panel.upright(self.clock.numbers([onset])[0], "usual", event)
         if has_forecast:
             lower, upper = forecast["lower"].to_numpy(), forecast["upper"].to_numpy()
-            panel.band(
-                ahead, lower, upper, "interval", f"{self.region.interval_level:.0%} interval"
-            )
+            panel.band(ahead, lower, upper, "interval", f"{self.region.coverage:.0%} interval")
             panel.line(ahead, forecast["forecast"].to_numpy(), "forecast", "forecast")
         return chart([panel], title)
 

@@ -87,7 +87,7 @@ class StationCharts:
         if paths:
             ahead, point, lower, upper = paths[None]
             panel.line(ahead, point, "forecast", "forecast")
-            share = f"{self.station.analysis.model.level:.0%}"
+            share = f"{self.station.analysis.model.stated_coverage:.0%}"
             panel.band(ahead, lower, upper, "interval", f"{share} interval")
         for case, path in paths.items():
             if case is not None:

@@ -25,7 +25,7 @@ def make_model(settings: Settings, target: str, triggers: list[str]) -> Any:
         horizon=settings.horizon,
         step=settings.step,
         triggers=triggers,
-        level=settings.level,
+        coverage=settings.coverage,
     )
     if settings.method == "paper":
         from slopecast.recipes import make_vmd_ssa_lstm

@@ -106,7 +106,7 @@ class PointsJob:
             for_those_expected(self._rules, self.names, memory),
             memory,
             horizon=self._horizon,
-            level=settings.level,
+            coverage=settings.coverage,
             step=settings.step,
             triggers=self._triggers,
             n_jobs=n_jobs(settings),

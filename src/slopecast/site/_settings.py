@@ -124,7 +124,9 @@ class Settings:
         "'paper' is VMD-SSA-LSTM, which takes minutes",
         "default",
     )
-    level: float = _option(FORECASTING, kinds.SHARE, "of the intervals (default: 0.9)", 0.9)
+    coverage: float = _option(
+        FORECASTING, kinds.SHARE, "of the intervals (default: 0.9)", 0.9, also="--level"
+    )
     expected: list[Path] = _option(
         FORECASTING, kinds.PATHS, "a weather forecast or reservoir plan; each is a scenario", ()
     )

@@ -55,6 +55,10 @@ def _read_settings(content: dict[str, Any], path: Path) -> Settings:
             f"It has format {version!r}, and this slopecast reads format {SITE_FORMAT}. "
             "Upgrade slopecast."
         )
+    if "level" in content:
+        if "coverage" in content:
+            raise ValueError("'level' is another name for 'coverage'. Give only one.")
+        content["coverage"] = content.pop("level")
     refuse_unknown(content, ["format", *OPTIONS, "stations"], "a site file")
     _refuse_misplaced(content.get("limits"), "[limits]")
     stations = content.pop("stations", {})

@@ -12,7 +12,7 @@ from slopecast.studies._significance import diebold_mariano, ratio_interval
 
 BASELINES = ["no_change", "drift"]
 KEYS = ["station", "origin", "date"]
-_LEVEL = 0.95
+_COVERAGE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ class Comparison:
         losses = (errors**2).mul(weights, axis=0).groupby("origin").sum()
         rmse = np.sqrt(losses.sum() / weights.sum())
         reference = losses.columns.get_loc(self.reference)
-        low, high = ratio_interval(losses.to_numpy(), reference, self.horizon, _LEVEL)
+        low, high = ratio_interval(losses.to_numpy(), reference, self.horizon, _COVERAGE)
         tests = [diebold_mariano(losses[m], losses[self.reference], self.horizon) for m in losses]
         scores = {
             "rmse": rmse,
@@ -104,7 +104,7 @@ class Comparison:
             "p_value": pd.Series([p_value for _, p_value in tests], rmse.index),
         }
         apart = (scores["low"] > 1) | (scores["high"] < 1)
-        scores["clear"] = apart & (scores["p_value"] < 1 - _LEVEL)
+        scores["clear"] = apart & (scores["p_value"] < 1 - _COVERAGE)
         return pd.DataFrame(scores).rename_axis("model")
 
     @cached_property

@@ -85,7 +85,7 @@ def _resampled_totals(losses: Floats, length: int) -> Floats:
     return np.asarray(sum(block_totals[chosen] for chosen in starts))
 
 
-def ratio_interval(losses: Floats, reference: int, horizon: int, level: float) -> Floats:
+def ratio_interval(losses: Floats, reference: int, horizon: int, coverage: float) -> Floats:
     """Bound each model's RMSE as a share of the reference's, from (origin, model) squared errors.
 
     Returns (low or high, model), by a block bootstrap. Few blocks understate the spread and leave
@@ -98,7 +98,7 @@ def ratio_interval(losses: Floats, reference: int, horizon: int, level: float) -
     related_steps = horizon - 1 + ceil(np.cbrt(n))
     length = min(2 * related_steps + 1, n // 2)
     n_blocks = n / length
-    tail = (1 - level) / 2
+    tail = (1 - coverage) / 2
     degrees = _OVERLAP_GAIN * (n_blocks - 1)
     stretch = stdtrit(degrees, tail) / ndtri(tail) * np.sqrt(n_blocks / (n_blocks - 1))
 

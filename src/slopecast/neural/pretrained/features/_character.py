@@ -9,7 +9,7 @@ import numpy as np
 
 from slopecast._utils import ratio
 from slopecast.neural.pretrained.features._channels import Features
-from slopecast.neural.pretrained.features._motion import LINES, Motion
+from slopecast.neural.pretrained.features._motion import LINES, TargetMotion
 from slopecast.neural.pretrained.features._statistics import (
     blank_as,
     lagged,
@@ -23,7 +23,7 @@ _STEP_LENGTHS = (-2.6, 1.3)
 _LEAST_VARIANCE = 1e-5
 
 
-def _history(motion: Motion) -> Features:
+def _history(motion: TargetMotion) -> Features:
     """The record's step and age, and the shape of its movement so far."""
     requests = motion.requests
     step_length = np.clip(np.log(52 / motion.steps_per_year) / 2, *_STEP_LENGTHS)
@@ -47,7 +47,7 @@ def _history(motion: Motion) -> Features:
     }
 
 
-def _acceleration(motion: Motion) -> Features:
+def _acceleration(motion: TargetMotion) -> Features:
     """How fast, and how steadily, the speed is rising."""
     features = {}
     for short, long in pairwise(LINES):
@@ -63,7 +63,7 @@ def _acceleration(motion: Motion) -> Features:
     return features
 
 
-def _sizes(motion: Motion) -> Features:
+def _sizes(motion: TargetMotion) -> Features:
     """The sizes of steps, of their changes and of backward steps, beside the scale."""
     sizes = {f"size_{memory}": motion.mean_now(motion.size, memory) for memory in (2, 24)}
     for memory in (2, 8, 40):
@@ -74,7 +74,7 @@ def _sizes(motion: Motion) -> Features:
     return {name: log_ratio(size, motion.scale) for name, size in sizes.items()}
 
 
-def _skill(motion: Motion) -> Features:
+def _skill(motion: TargetMotion) -> Features:
     """How far each line's forecasts have missed lately, beside those of no change."""
     features = {}
     per_scale = ratio(np.ones(1), motion.scales)
@@ -90,7 +90,7 @@ def _skill(motion: Motion) -> Features:
     return features
 
 
-def _persistence(motion: Motion) -> Features:
+def _persistence(motion: TargetMotion) -> Features:
     """Autocorrelations of the steps: negative under noise, and positive in smooth movement."""
     features = {}
     swing = ratio(motion.change - lagged(motion.lines[10].slope, 1), motion.scales)
@@ -110,7 +110,7 @@ def _persistence(motion: Motion) -> Features:
     return features
 
 
-def describe_character(motion: Motion) -> Features:
+def describe_character(motion: TargetMotion) -> Features:
     """Return the features of the target's own record, but for its seasons."""
     features: Features = {}
     for describe in (_history, _acceleration, _sizes, _skill, _persistence):

@@ -6,7 +6,7 @@ import numpy as np
 
 from slopecast._utils import ratio
 from slopecast.neural.pretrained.features._channels import Features
-from slopecast.neural.pretrained.features._motion import LINES, Motion
+from slopecast.neural.pretrained.features._motion import LINES, TargetMotion
 from slopecast.neural.pretrained.features._statistics import TINY
 
 # No guess runs more than this many times faster than the present.
@@ -15,7 +15,7 @@ _LARGEST_SPEED_UP = 4.0
 _LINE_LAG = 2
 
 
-def steady_velocities(motion: Motion) -> Features:
+def steady_velocities(motion: TargetMotion) -> Features:
     """Return several estimates of the movement in a step."""
     requests = motion.requests
     velocities = {"newest": motion.mean_now(motion.change, 0)}
@@ -34,7 +34,7 @@ def steady_velocities(motion: Motion) -> Features:
     return velocities
 
 
-def changing_velocities(motion: Motion) -> Features:
+def changing_velocities(motion: TargetMotion) -> Features:
     """Return the velocity halfway to each horizon, if the present growth or decay goes on."""
     halfway = motion.requests.horizons / 2
     velocities: Features = {}
@@ -54,19 +54,19 @@ def changing_velocities(motion: Motion) -> Features:
     return velocities
 
 
-def _to_lines(motion: Motion, memories: tuple[float, ...]) -> Features:
+def _to_lines(motion: TargetMotion, memories: tuple[float, ...]) -> Features:
     now = motion.requests.now
     return {f"to_line_{memory}": -now(motion.lines[memory].excess) for memory in memories}
 
 
-def noise_corrections(motion: Motion) -> Features:
+def noise_corrections(motion: TargetMotion) -> Features:
     """Return movements that take back the noise in the newest reading."""
     expected = motion.requests.previous(motion.lines[4].slope)
     newest = motion.mean_now(motion.change, 0)
     return _to_lines(motion, LINES[:3]) | {"undo_newest": expected - newest}
 
 
-def distant_levels(motion: Motion) -> Features:
+def distant_levels(motion: TargetMotion) -> Features:
     """Return the distances to levels that the target may come back to."""
     distances = _to_lines(motion, LINES[3:])
     newest = motion.requests.now(motion.values)

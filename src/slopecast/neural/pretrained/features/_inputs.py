@@ -21,11 +21,11 @@ from slopecast.neural.pretrained.features._guesses import (
     noise_corrections,
     steady_velocities,
 )
-from slopecast.neural.pretrained.features._motion import Motion
-from slopecast.neural.pretrained.features._neighbours import Neighbours
+from slopecast.neural.pretrained.features._motion import TargetMotion
+from slopecast.neural.pretrained.features._neighbours import NeighbourMotion
 from slopecast.neural.pretrained.features._responses import Responses
 from slopecast.neural.pretrained.features._seasons import Seasons
-from slopecast.neural.pretrained.features._triggers import Inflow, Level
+from slopecast.neural.pretrained.features._triggers import Inflow, Stage
 
 # The LSTM reads the spans between these counts of steps before the origin, oldest first.
 _SPAN_EDGES = np.array([0, 1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 40, 72])
@@ -48,7 +48,7 @@ def _prefixed(prefix: str, features: Features) -> Features:
     return {f"{prefix}_{name}": values for name, values in features.items()}
 
 
-def _target_spans(motion: Motion) -> Features:
+def _target_spans(motion: TargetMotion) -> Features:
     requests = motion.requests
     edges = np.minimum(_SPAN_EDGES, motion.age.astype(int)[:, None])
     moved = -np.diff(requests.before(motion.values, edges))
@@ -62,14 +62,14 @@ def _target_spans(motion: Motion) -> Features:
 def _name_features(channels: Channels, requests: Requests) -> tuple[Inputs, Floats]:
     """Return each input as a dict of named arrays, without those of absent triggers."""
     cycle = channels.cycle
-    motion = Motion(channels, requests)
+    motion = TargetMotion(channels, requests)
     seasons = Seasons(motion, cycle)
     given = {
         slot: (readings, requests.scenario.get(slot), motion, cycle)
         for slot, readings in channels.triggers.items()
     }
     inflows = {slot: Inflow(*given[slot]) for slot in INFLOWS if slot in given}
-    levels = {slot: Level(*given[slot]) for slot in LEVELS if slot in given}
+    levels = {slot: Stage(*given[slot]) for slot in LEVELS if slot in given}
     responses = Responses(motion, inflows, levels, cycle)
 
     velocities = steady_velocities(motion)
@@ -94,7 +94,7 @@ def _name_features(channels: Channels, requests: Requests) -> tuple[Inputs, Floa
         ahead |= _prefixed(slot, trigger.ahead())
         spans[slot] = trigger.spans(_SPAN_EDGES)
     if channels.neighbours is not None:
-        neighbours = Neighbours(channels.neighbours, motion)
+        neighbours = NeighbourMotion(channels.neighbours, motion)
         state |= _prefixed("neighbours", neighbours.features())
         spans["neighbours"] = neighbours.spans(_SPAN_EDGES)
 

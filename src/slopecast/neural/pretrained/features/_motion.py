@@ -43,7 +43,7 @@ class InverseVelocity(NamedTuple):
     scatter: Floats  # about the line, as a share of the value
 
 
-class Motion:
+class TargetMotion:
     """The target's running statistics.
 
     Gaps are bridged by straight lines. That looks no further than the origin, which is a reading.

@@ -4,17 +4,17 @@ import numpy as np
 
 from slopecast._utils import Floats, Integers, ratio
 from slopecast.neural.pretrained.features._channels import Features
-from slopecast.neural.pretrained.features._motion import RESTING_SHARE, SCALE_MEMORY, Motion
+from slopecast.neural.pretrained.features._motion import RESTING_SHARE, SCALE_MEMORY, TargetMotion
 from slopecast.neural.pretrained.features._statistics import blank_as, fading_mean, lagged
 
 # A neighbour's step counts as at most this many of its recent steps, so its faults do no harm.
 _LARGEST_STEP = 5.0
 
 
-class Neighbours:
+class NeighbourMotion:
     """The other stations' steps, as multiples of their own recent size."""
 
-    def __init__(self, travelled: Floats, motion: Motion) -> None:
+    def __init__(self, travelled: Floats, motion: TargetMotion) -> None:
         self.motion = motion
         change = np.nan_to_num(travelled - lagged(travelled, 1))
         change[~np.maximum.accumulate(np.abs(change) > 0, axis=1)] = np.nan

@@ -11,9 +11,9 @@ import numpy as np
 from slopecast._utils import Flags, Floats, ratio
 from slopecast.neural.pretrained.features._channels import Features
 from slopecast.neural.pretrained.features._least_squares import Regression
-from slopecast.neural.pretrained.features._motion import Motion
+from slopecast.neural.pretrained.features._motion import TargetMotion
 from slopecast.neural.pretrained.features._statistics import fading_moments, lagged, log_ratio
-from slopecast.neural.pretrained.features._triggers import STORES, Inflow, Level, Trigger
+from slopecast.neural.pretrained.features._triggers import STORES, Inflow, Stage, Trigger
 
 # Ridge penalties, in steps of evidence. Height and time, being nearly collinear, get less.
 _PENALTY = 1.5
@@ -25,7 +25,7 @@ _RECENT_STEPS = 12
 
 
 @dataclass
-class _Terms:
+class _ResponseTerms:
     """A model's terms: their past as (series, step), and their future as (request, step ahead)."""
 
     past: list[Floats] = field(default_factory=list)
@@ -40,8 +40,8 @@ class _Terms:
         self.add(np.maximum(past - limit, 0), np.maximum(coming - trigger.now(limit)[:, None], 0))
 
 
-def _threshold_terms(inflows: dict[str, Inflow], levels: dict[str, Level]) -> _Terms:
-    terms = _Terms()
+def _threshold_terms(inflows: dict[str, Inflow], levels: dict[str, Stage]) -> _ResponseTerms:
+    terms = _ResponseTerms()
     for name, inflow in inflows.items():
         for memory in STORES if name == "rain" else STORES[1:3]:
             past, coming = inflow.stores[memory]
@@ -65,10 +65,10 @@ def _threshold_terms(inflows: dict[str, Inflow], levels: dict[str, Level]) -> _T
 
 
 def _linear_terms(
-    motion: Motion, inflows: dict[str, Inflow], levels: dict[str, Level], cycle: float
-) -> _Terms:
+    motion: TargetMotion, inflows: dict[str, Inflow], levels: dict[str, Stage], cycle: float
+) -> _ResponseTerms:
     """Return the height (whose future is yet to be found), time, the season, and the triggers."""
-    terms = _Terms()
+    terms = _ResponseTerms()
     coming_steps = motion.age[:, None] + np.arange(1, motion.requests.horizons.max() + 1)
     terms.add(lagged(motion.started_values, 1), np.zeros(coming_steps.shape))
     terms.add(motion.steps, coming_steps)
@@ -93,7 +93,11 @@ class Responses:
     """Both models' guesses of the velocity up to each horizon, and features of how they fit."""
 
     def __init__(
-        self, motion: Motion, inflows: dict[str, Inflow], levels: dict[str, Level], cycle: float
+        self,
+        motion: TargetMotion,
+        inflows: dict[str, Inflow],
+        levels: dict[str, Stage],
+        cycle: float,
     ) -> None:
         self.motion = motion
         self.requests = motion.requests
@@ -113,7 +117,7 @@ class Responses:
             # Drains and cracks change a slope's sensitivity, so one fit has a short memory.
             self._fit_thresholds(terms, "lately_threshold", max(motion.long / 20, 8))
 
-    def _gather(self, terms: _Terms, memory: float) -> Regression:
+    def _gather(self, terms: _ResponseTerms, memory: float) -> Regression:
         return Regression.gather(
             self.motion.change, terms.past, self._restart, memory, self.requests
         )
@@ -123,7 +127,7 @@ class Responses:
         return np.clip(self.requests.sum_to_horizons(path) / self.requests.horizons, -limit, limit)
 
     def _recent(
-        self, fit: Regression, coefficients: Floats, terms: _Terms
+        self, fit: Regression, coefficients: Floats, terms: _ResponseTerms
     ) -> tuple[Floats, Floats]:
         """Return the fitted and the real velocities of the last few steps, newest first."""
         back = np.arange(_RECENT_STEPS)
@@ -132,7 +136,7 @@ class Responses:
         fitted = fit.predict(coefficients, recent)
         return np.where(np.isnan(real), 0, fitted), np.nan_to_num(real)
 
-    def _fit_thresholds(self, terms: _Terms, name: str, memory: float) -> None:
+    def _fit_thresholds(self, terms: _ResponseTerms, name: str, memory: float) -> None:
         motion = self.motion
         fit = self._gather(terms, memory)
         coefficients, explained = fit.solve(np.full(len(terms.past), _PENALTY), motion.direction)
@@ -157,7 +161,7 @@ class Responses:
         for key, value in guesses.items():
             self.guesses[f"{name}_{key}"] = value * self._any_trigger[:, None]
 
-    def _fit_linear(self, terms: _Terms) -> None:
+    def _fit_linear(self, terms: _ResponseTerms) -> None:
         motion = self.motion
         fit = self._gather(terms, motion.long)
         coming = np.array(terms.coming)

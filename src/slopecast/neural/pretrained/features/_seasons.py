@@ -6,7 +6,7 @@ import numpy as np
 
 from slopecast._utils import Floats, Integers, ratio
 from slopecast.neural.pretrained.features._channels import Features
-from slopecast.neural.pretrained.features._motion import Motion
+from slopecast.neural.pretrained.features._motion import TargetMotion
 from slopecast.neural.pretrained.features._statistics import (
     CYCLE_DISCOUNT,
     EARLIER_CYCLES,
@@ -37,7 +37,7 @@ class _Comparison(NamedTuple):
 class Seasons:
     """The stretch from origin to horizon, whole cycles ago, as (cycle, request, horizon)."""
 
-    def __init__(self, motion: Motion, cycle: float) -> None:
+    def __init__(self, motion: TargetMotion, cycle: float) -> None:
         self.motion = motion
         self.cycle = cycle
         self.year = round(cycle)

@@ -4,7 +4,7 @@ import numpy as np
 
 from slopecast._utils import Floats, Integers, ratio
 from slopecast.neural.pretrained.features._channels import Features
-from slopecast.neural.pretrained.features._motion import Motion
+from slopecast.neural.pretrained.features._motion import TargetMotion
 from slopecast.neural.pretrained.features._statistics import (
     blank_as,
     fading_mean,
@@ -26,7 +26,7 @@ class Trigger:
     """
 
     def __init__(
-        self, readings: Floats, scenario: Floats | None, motion: Motion, cycle: float
+        self, readings: Floats, scenario: Floats | None, motion: TargetMotion, cycle: float
     ) -> None:
         self.motion = motion
         self.requests = motion.requests
@@ -75,7 +75,7 @@ class Inflow(Trigger):
     """Rain or snowmelt, measured against its own long-run mean."""
 
     def __init__(
-        self, readings: Floats, scenario: Floats | None, motion: Motion, cycle: float
+        self, readings: Floats, scenario: Floats | None, motion: TargetMotion, cycle: float
     ) -> None:
         super().__init__(np.maximum(readings, 0), scenario, motion, cycle)
         self.mean = self.now(fading_mean(self.past, motion.long))[:, None]
@@ -119,11 +119,11 @@ class Inflow(Trigger):
         return self._relative(self.requests.span_means(self.past, edges))
 
 
-class Level(Trigger):
+class Stage(Trigger):
     """A reservoir, a water table or a temperature, measured against its own spread."""
 
     def __init__(
-        self, readings: Floats, scenario: Floats | None, motion: Motion, cycle: float
+        self, readings: Floats, scenario: Floats | None, motion: TargetMotion, cycle: float
     ) -> None:
         super().__init__(readings, scenario, motion, cycle)
         # Counting from the first reading makes the level's own zero irrelevant.

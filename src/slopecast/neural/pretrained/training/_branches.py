@@ -16,7 +16,7 @@ from torch.nn.functional import huber_loss
 from slopecast._utils import Floats, Integers, ratio
 from slopecast.datasets import YEAR
 from slopecast.neural._recurrent import LSTMRegressor
-from slopecast.neural._row_inputs import RowInputs, Trigger, row_inputs
+from slopecast.neural._row_inputs import RowInputs, TriggerWindows, row_inputs
 from slopecast.neural._row_modules import GuessMixer
 from slopecast.neural._runtime import isolated
 from slopecast.neural._scalings import PRETRAINED_SLOTS, steps_per_cycle
@@ -69,12 +69,12 @@ def _trigger_windows(example: Example, slot: str, offsets: Integers) -> Floats:
 
 def _draw_trigger(
     examples: list[Example], slot: str, n_lags: int, n_known: int, rng: Generator
-) -> Trigger:
+) -> TriggerWindows:
     offsets = np.arange(1 - n_lags, n_known + 1)
     windows = [_trigger_windows(example, slot, offsets) for example in examples]
     past = np.vstack([each[:, :n_lags] * (rng.random() < _KEPT_SHARE) for each in windows])
     is_told = n_known and rng.random() < _KEPT_SHARE
-    return Trigger(past, np.vstack(windows)[:, n_lags:] if is_told else None)
+    return TriggerWindows(past, np.vstack(windows)[:, n_lags:] if is_told else None)
 
 
 def _decompose(windows: Floats, decomposer: Any) -> Floats:
