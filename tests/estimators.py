@@ -72,6 +72,7 @@ REGRESSORS = [
     small_search(sc.DriftRegressor(), {"n_steps": [1, 2, 3]}, scoring="neg_mean_absolute_error"),
     small_search(Ridge(), {"alpha": [0.01, 0.1, 1.0]}),
 ]
+CLASSIFIERS = [sc.TriggerThresholdClassifier()]
 PIPELINES = {
     "nested": make_pipeline(
         sc.VMDDecomposer(),

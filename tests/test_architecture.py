@@ -26,6 +26,7 @@ LAYERS = [
         "intervals",
         "neural",
         "regressors",
+        "thresholds",
     },
     {"audit", "inspection", "metrics", "model_selection"},
     {"windows"},

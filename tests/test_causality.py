@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
-from estimators import PIPELINES, REGRESSORS, TRANSFORMERS, small_lstm
+from estimators import CLASSIFIERS, PIPELINES, REGRESSORS, TRANSFORMERS, small_lstm
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
@@ -29,7 +29,25 @@ def free_of_units(regressor):
     return regressor
 
 
+class ByChance(RegressorMixin, BaseEstimator):
+    """Lets a classifier take these checks: its chance of a fast step chooses between two means."""
+
+    def __init__(self, classifier):
+        self.classifier = classifier
+
+    def fit(self, X, y):
+        first = y if y.ndim == 1 else y.iloc[:, 0]
+        is_fast = first > first.quantile(0.7)
+        self.classifier_ = clone(self.classifier).fit(X, is_fast)
+        self.means_ = np.array([np.mean(np.asarray(y[rows]), 0) for rows in (~is_fast, is_fast)])
+        return self
+
+    def predict(self, X):
+        return self.classifier_.predict_proba(X) @ self.means_
+
+
 MODELS = [
+    *map(ByChance, CLASSIFIERS),
     *map(free_of_units, REGRESSORS),
     *(make_pipeline(step, sc.LaggedWindow(6), small_lstm()) for step in TRANSFORMERS),
     *PIPELINES.values(),

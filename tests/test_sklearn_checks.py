@@ -3,7 +3,7 @@
 import inspect
 
 import pytest
-from estimators import REGRESSORS, TRANSFORMERS
+from estimators import CLASSIFIERS, REGRESSORS, TRANSFORMERS
 from sklearn.base import BaseEstimator
 from sklearn.utils import estimator_checks as checks
 
@@ -27,7 +27,7 @@ def known_failures(estimator):
     return {}
 
 
-DEFAULTS = {type(each): with_defaults(each) for each in TRANSFORMERS + REGRESSORS}
+DEFAULTS = {type(each): with_defaults(each) for each in TRANSFORMERS + REGRESSORS + CLASSIFIERS}
 # The listed networks are only smaller than their defaults, but for the pretrained one.
 OTHER_FORMS = [
     each
@@ -49,7 +49,7 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", TRANSFORMERS + REGRESSORS, ids=repr)
+@pytest.mark.parametrize("estimator", TRANSFORMERS + REGRESSORS + CLASSIFIERS, ids=repr)
 @pytest.mark.parametrize(
     "check", [checks.check_dataframe_column_names_consistency, checks.check_param_validation]
 )

@@ -25,6 +25,7 @@ from . import (
     report as report,
     signal as signal,
     studies as studies,
+    thresholds as thresholds,
     windows as windows,
 )
 from .alerts import (
@@ -99,6 +100,7 @@ from .regressors import (
     NoChangeRegressor as NoChangeRegressor,
     SlopeResponseRegressor as SlopeResponseRegressor,
 )
+from .thresholds import TriggerThresholdClassifier as TriggerThresholdClassifier
 from .windows import latest_windows as latest_windows, make_windows as make_windows
 
 __version__: str

@@ -43,6 +43,10 @@ _COMMANDS = {
         "score past forecasts against the baselines",
         [*_MODEL, "coverage", "method", "known_ahead"],
     ),
+    "thresholds": (
+        "find the rain and the drawdown beyond which the slope passes its limits on velocity",
+        [*_keys(READING, SENSORS), "limits", "step", "as_of", "timezone", "out", "title"],
+    ),
     "paper": ("write the published method's tables and figures", [*_MODEL, *_keys(PAPER)]),
 }
 
@@ -72,6 +76,11 @@ def _add_own_options(command: ArgumentParser, name: str) -> None:
     if name in ("alerts", "forecast"):
         text = "carry on the journal in the folder, after its site file was renamed or moved"
         add("--take-over", action="store_true", help=text)
+    if name == "thresholds":
+        text = "such as 5mm/day (default: each limit on velocity, or else the 90th percentile)"
+        add("--speed", help=text)
+        text = "of passing the speed, at the threshold (default: 0.5, or less if that misses most)"
+        add("--chance", metavar="SHARE", help=text)
     if name == "paper":
         # A site file is data, and never names code to run.
         text = "a Python file to run, whose dict `models` names your own regressors"

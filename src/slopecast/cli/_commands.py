@@ -183,6 +183,13 @@ def backtest(given: Given) -> int:
     return _finish(prepared.problems)
 
 
+def thresholds(given: Given) -> int:
+    """Write the thresholds on rain and drawdown."""
+    lines, problems = site.site_thresholds(_settings(given), given, progress)
+    print(*lines, sep="\n")
+    return _finish(problems)
+
+
 def _own_models(path: Path) -> Any:
     if not path.is_file():
         raise ValueError(f"--models names {path}, which is not a file.")

@@ -10,6 +10,7 @@ from slopecast.plotting._records import AlertDisplay, InverseVelocityDisplay, Mo
 from slopecast.plotting._response import ResponseDisplay
 from slopecast.plotting._results import BacktestDisplay, ForecastDisplay
 from slopecast.plotting._studies import ComparisonDisplay
+from slopecast.plotting._threshold import ThresholdDisplay
 
 __all__ = [
     "STYLE",
@@ -23,6 +24,7 @@ __all__ = [
     "InverseVelocityDisplay",
     "MovementDisplay",
     "ResponseDisplay",
+    "ThresholdDisplay",
     "draw_readings",
     "label_time",
     "with_unit",

@@ -23,4 +23,5 @@ from ._settings import (
 )
 from ._site_file import read_site_file as read_site_file, salvage_site_file as salvage_site_file
 from ._template import site_template as site_template
+from ._thresholds import site_thresholds as site_thresholds
 from ._values import FLAG as FLAG

@@ -1,5 +1,6 @@
 from ._base import (
     ColumnSubset as ColumnSubset,
+    WindowEstimator as WindowEstimator,
     WindowRegressor as WindowRegressor,
     WindowTransformer as WindowTransformer,
     fit_steps as fit_steps,
@@ -27,6 +28,7 @@ from ._layout import (
     read_layout as read_layout,
     steps_ahead as steps_ahead,
 )
+from ._lookahead import TrainingPeriod as TrainingPeriod
 from ._model import Scenario as Scenario, WindowModel as WindowModel
 from ._origins import (
     Origins as Origins,
