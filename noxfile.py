@@ -26,7 +26,8 @@ def types(session: nox.Session) -> None:
 
 @nox.session
 def docs(session: nox.Session) -> None:
-    """Build the manual in build/docs; any warning fails."""
+    """Run the guide, or the pages after --, and build the manual in build/docs; a warning fails."""
+    session.run("python", "docs/run_guide.py", *session.posargs, env=ONE_THREAD)
     session.run("sphinx-build", "--quiet", "--fresh-env", "--fail-on-warning", "docs", "build/docs")
 
 

@@ -1,13 +1,8 @@
-"""
-Tune by seven kinds of search
-=============================
-
-One Pipeline, on a simulated slope. Needs optuna.
+"""Tune one Pipeline by seven kinds of search, on a simulated slope. Needs optuna.
 
 Searches from other libraries must be given `ForecastSplit`: their default trains on the future.
 """
 
-import matplotlib.pyplot as plt
 import optuna
 import pandas as pd
 from scipy.stats import loguniform, randint
@@ -78,6 +73,5 @@ errors = pd.Series(
         for name, m in best.items()
     }
 )
+print("Test RMSE in mm, at one seed, so differences are mostly noise:")
 print(errors.round(2).to_string())
-errors.plot.barh(xlabel="Test RMSE, mm (one seed, so differences are mostly noise)")
-plt.savefig("searches.png", bbox_inches="tight")

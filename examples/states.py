@@ -1,8 +1,4 @@
-"""
-Tell creep from steps
-=====================
-
-Fit a model for each state of a simulated slope.
+"""Tell creep from steps, and fit a model for each state of a simulated slope.
 
 Clustering labels the training rows by the movement that followed them. That is not known at a
 forecast's origin, so a classifier learns to foresee the state from the window alone.
@@ -17,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 
 import slopecast as sc
 from slopecast.datasets import simulate_slope
-from slopecast.plotting import ComparisonDisplay
 from slopecast.studies import compare_models
 
 
@@ -55,6 +50,4 @@ def on_features(regressor):
 by_state = StateRegressor(KMeans(2, random_state=0), LogisticRegression(), Ridge(3))
 models = {"one model": on_features(Ridge(3)), "creep and steps": on_features(by_state)}
 table = simulate_slope(400)
-comparison = compare_models(models, table, "displacement_mm", history=12)
-print(comparison)
-ComparisonDisplay.from_comparison(comparison).figure_.savefig("states.png")
+print(compare_models(models, table, "displacement_mm", history=12))

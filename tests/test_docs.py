@@ -1,6 +1,7 @@
-"""The code in the README and the docs runs. The examples run as the gallery is built."""
+"""The README, the reference pages and the examples run. `nox -s docs` runs the guide."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,19 @@ PAGES = [
 def test_page(page, capsys):
     exec("\n".join(BLOCK.findall(page.read_text("utf-8"))), {})
     assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_example(script, capsys):
+    runpy.run_path(str(script))
+    assert capsys.readouterr().out
+
+
+def test_the_guide_shows_every_figure_that_it_keeps():
+    guide = ROOT / "docs" / "guide"
+    text = "".join(page.read_text("utf-8") for page in guide.glob("*.md"))
+    shown = re.findall(r"\(figures/(.+?)\)", text)
+    assert sorted(shown) == sorted(path.name for path in guide.glob("figures/*.png"))
 
 
 def test_the_citation_is_of_this_version():

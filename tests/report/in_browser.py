@@ -139,4 +139,4 @@ def test_the_manuals_picture_shows_a_summary_and_a_station(browser):
     page.goto(write_report(crisis(), PICTURES / "manual").as_uri())
     page.add_style_tag(content="body > :not(header, .side, #station-1) { display: none }")
     assert "Inverse velocity" in page.locator("body").inner_text()
-    page.screenshot(path=PICTURES / "report.png", full_page=True)
+    page.screenshot(path=Path(__file__).parents[2] / "docs" / "report.png", full_page=True)
