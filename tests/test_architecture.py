@@ -87,3 +87,8 @@ def test_import_loads_neither_torch_nor_matplotlib(names):
     code = f"from slopecast import {names}; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "matplotlib"} & set(loaded)
+
+
+def test_the_alerts_start_without_scikit_learn():
+    code = "from slopecast import assess_alerts; import sys; print(*sys.modules)"
+    assert "sklearn" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -1,8 +1,14 @@
-"""Scale arrays along their last axis, safely where they are zero or constant."""
+"""Array types, even samples, and scaling along the last axis that is safe for constants."""
+
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from slopecast._utils._typing import Floats
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+Seed: TypeAlias = int | np.random.RandomState | None
 
 # A spread, or a range, below this share of a series' own size is rounding error.
 _LEAST_SPREAD = 1e-9
@@ -34,3 +40,8 @@ def min_max(values: Floats) -> Floats:
     high = values.max(axis=-1, keepdims=True)
     span = high - low
     return ratio(values - low, span * (span > _LEAST_RANGE * np.maximum(np.abs(low), np.abs(high))))
+
+
+def even_sample(n: int, most: int) -> Integers:
+    """Return at most `most` positions out of `n`, evenly spread from the first to the last."""
+    return np.linspace(0, n - 1, min(most, n)).astype(int)

@@ -1,11 +1,13 @@
-"""Count rows, and check their weights."""
+"""Count and weigh the rows of a fit, and hand work to joblib's threads, processes or Dask."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array
+from sklearn.utils.parallel import Parallel, delayed
 
-from slopecast._utils._typing import Floats
+from slopecast._utils._arrays import Floats
 
 
 def count_rows(X: Any) -> int:
@@ -29,3 +31,12 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats:
     if not weights.any():
         raise ValueError("Every sample weight is zero, so there is nothing to fit.")
     return weights
+
+
+def run_all(calls: Iterable[Callable[[], Any]], n_jobs: int | None, **options: Any) -> Any:
+    """Return the calls' results, in order.
+
+    Each call carries its own data. On Dask, joblib parks separate arguments on one worker, and
+    every task that needs them is lost if that worker stops.
+    """
+    return Parallel(n_jobs, **options)(delayed(call)() for call in calls)

@@ -1,9 +1,10 @@
-"""Load the libraries that only some features need."""
+"""Check what a caller asks for. This loads no library, so that the alerts start at once."""
 
 from importlib import import_module
 from typing import Any
 
 _PACKAGES = {"PyEMD": "EMD-signal", "pywt": "PyWavelets", "shap": "shap", "sktime": "sktime"}
+_DEFAULT_COVERAGE = 0.9
 
 
 def require(module: str, feature: str) -> Any:
@@ -15,3 +16,12 @@ def require(module: str, feature: str) -> Any:
         raise ModuleNotFoundError(
             f"{feature} needs {package}. Install it with: pip install {package}", name=module
         ) from error
+
+
+def resolve_coverage(coverage: float, level: float | None) -> float:
+    """Return the share that an interval should hold, which may be given as `level`."""
+    if level is None:
+        return coverage
+    if coverage not in (_DEFAULT_COVERAGE, level):
+        raise ValueError(f"level={level} is another name for coverage={coverage}. Give only one.")
+    return level
