@@ -6,6 +6,7 @@ project = "slopecast"
 release = version_of(project)
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
+html_static_path = html_css_files = ["wrap.css"]
 html_show_copyright = False
 default_role = "literal"
 myst_heading_anchors = 2

@@ -37,6 +37,13 @@ def test_the_guide_shows_every_figure_that_it_keeps():
     assert sorted(shown) == sorted(path.name for path in guide.glob("figures/*.png"))
 
 
+def test_the_contributors_page_names_only_files_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    folders = [ROOT, ROOT / "src" / "slopecast", ROOT / "src" / "slopecast" / "monitor"]
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", page)
+    assert [name for name in named if not any((f / name).exists() for f in folders)] == []
+
+
 def test_the_citation_is_of_this_version():
     citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
     assert citation["version"] == slopecast.__version__
