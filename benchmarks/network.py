@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from accuracy import load_suite, summarise
 
-from slopecast.forecaster._network_member import NetworkMember
+from slopecast.forecaster._experts import NetworkMember
 from slopecast.windows import Cutter, read_table
 
 
@@ -14,9 +14,12 @@ def score_task(suite, task, table: pd.DataFrame) -> dict:
     cutter = Cutter(readings, neighbours=len(readings.values) > 1)
     rows = cutter.origins(4)
     known_ahead = suite.FORESEEABLE if task.track == "informed" else ()
-    moved, _ = NetworkMember(cutter, rows, task.horizon).forecast(cutter, rows, {}, known_ahead)
+    told = [name for name in known_ahead if name in readings.columns]
+    scenario = cutter.recorded(rows, told, task.horizon)
+    mean, median = NetworkMember(cutter, rows, task.horizon).forecast(cutter, rows, scenario)
+    bounds = median.point - median.below, median.point + median.above
     newest = cutter.read(rows, np.zeros(1, dtype=int))
-    paths = newest[..., None] + np.stack([moved.at(np.array(side)) for side in (0, -1, 1)], axis=-1)
+    paths = newest[..., None] + np.stack([mean, *bounds], axis=-1)
     by_date: dict = {}
     dates = readings.grid.times(rows.position)
     for date, station, path in zip(dates, readings.names[rows.station], paths, strict=True):

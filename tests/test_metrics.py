@@ -7,6 +7,7 @@ from statsmodels.api import OLS, add_constant
 
 import slopecast as sc
 from slopecast import metrics
+from slopecast.metrics._scorers import _SCORERS
 
 ACTUAL, FORECAST = [1, 2, 0, 9], [2, 2, 0, 6]
 
@@ -36,7 +37,7 @@ def test_adjusted_r2_matches_statsmodels():
     assert metrics.adjusted_r2_score(y, fit.fittedvalues, 3) == pytest.approx(fit.rsquared_adj)
 
 
-@pytest.mark.parametrize("name", metrics._SCORERS)
+@pytest.mark.parametrize("name", _SCORERS)
 def test_each_scorer_prefers_the_better_model(name, table):
     X, y = sc.make_windows(table, "displacement_mm", history=12, horizon=2)
 

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 import slopecast as sc
 from slopecast import studies
 from slopecast.plotting import ComparisonDisplay
-from slopecast.studies._significance import ratio_interval
-from slopecast.studies._variants import thinned
+from slopecast.studies._comparison import ratio_interval
+from slopecast.studies._trial import thinned
 from slopecast.windows import read_table
 
 TARGET = "displacement_mm"

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 import slopecast as sc
 from slopecast.datasets import Reservoir, Sensor, simulate_slope
-from slopecast.forecaster._weights import gather_evidence, weigh
+from slopecast.forecaster._blend import gather_evidence, weigh
 
 TARGET = "displacement_mm"
 BOUNDS = ["forecast", "lower", "upper"]

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from slopecast.datasets import Climate, Reservoir, Sensor, simulate_slope
-from slopecast.forecaster._network_member import NetworkMember
+from slopecast.forecaster._experts import NetworkMember
 from slopecast.neural.pretrained import _inference
 from slopecast.windows import Cutter, read_table
 
@@ -22,6 +22,12 @@ def as_array(answer):
 
 def cut(readings):
     return Cutter(readings, neighbours=True)
+
+
+def until(readings, position):
+    begun = readings.of_stations(np.flatnonzero(readings.starts <= position))
+    lengths = position - begun.starts + 1
+    return replace(begun, values=[own[:, :n] for own, n in zip(begun.values, lengths, strict=True)])
 
 
 @pytest.fixture(scope="module", params=[("D", 3000), ("MS", 90)], ids=["daily", "monthly"])
@@ -52,16 +58,13 @@ def site(request):
 def test_many_origins_at_once_equal_each_from_the_record_as_it_stood(site, known_ahead):
     readings, rows, member = site
     whole = cut(readings)
-    together = as_array(member.forecast(whole, rows, {}, known_ahead))
+    together = as_array(member.forecast(whole, rows, whole.recorded(rows, known_ahead, HORIZON)))
     assert len(member.roles) == 5
     assert np.isfinite(together).all()
     for k in range(0, len(rows), 4):
         row = rows[[k]]
-        scenario = {
-            name: whole.read(row, np.arange(1, HORIZON + 1), readings.columns.index(name))
-            for name in known_ahead
-        }
-        alone = member.forecast(cut(readings.until(row.position[0])), row, scenario)
+        scenario = whole.recorded(row, known_ahead, HORIZON)
+        alone = member.forecast(cut(until(readings, row.position[0])), row, scenario)
         assert_allclose(as_array(alone)[:, 0], together[:, k], rtol=1e-7, atol=1e-9)
 
 
@@ -79,8 +82,13 @@ def test_the_units_of_the_target_and_the_triggers_change_nothing(site, factor):
     is_amount = np.array([[readings.roles[name].is_amount] for name in readings.columns])
     gains = np.r_[factor, np.full(len(is_amount) - 1, 3.7)][:, None]
     other = replace(readings, values=[v * gains + 70 * ~is_amount for v in readings.values])
-    plain = as_array(member.forecast(cut(readings), rows, {}, ["reservoir_m"]))
-    point, *sides, median = as_array(member.forecast(cut(other), rows, {}, ["reservoir_m"]))
+
+    def informed(record):
+        cutter = cut(record)
+        return member.forecast(cutter, rows, cutter.recorded(rows, ["reservoir_m"], HORIZON))
+
+    plain = as_array(informed(readings))
+    point, *sides, median = as_array(informed(other))
     below, above = np.array(sides[:: int(np.sign(factor))]) / abs(factor)
     assert_allclose([point / factor, below, above, median / factor], plain, rtol=1e-5, atol=1e-6)
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import slopecast as sc
-from slopecast.forecaster._courses import Courses
+from slopecast.forecaster._running_away import Courses
 
 TARGET = "displacement_mm"
 BOUNDS = ["forecast", "lower", "upper"]

@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.svm import SVR
 
 import slopecast as sc
-from slopecast.intervals._quantile import conformal_radius
+from slopecast.intervals._calibration import conformal_radius
 from slopecast.metrics import interval_coverage
 
 

@@ -21,8 +21,7 @@ from slopecast.neural.pretrained._network import QUANTILES, apply_network, layer
 from slopecast.neural.pretrained.features import Inputs
 from slopecast.neural.pretrained.training import _pretraining
 from slopecast.neural.pretrained.training._batches import draw_examples
-from slopecast.neural.pretrained.training._loss import Truth, forecast_loss
-from slopecast.neural.pretrained.training._torch import TORCH
+from slopecast.neural.pretrained.training._torch import TORCH, Truth, forecast_loss
 
 TARGET = "displacement_mm"
 

@@ -18,7 +18,7 @@ from slopecast.neural.pretrained.features import (
     fading_mean,
     feature_names,
 )
-from slopecast.neural.pretrained.features._least_squares import Regression
+from slopecast.neural.pretrained.features._responses import Regression
 from slopecast.neural.pretrained.training._batches import draw_examples
 
 CARD = (Path(__file__).parents[2] / "docs" / "model-card.md").read_text("utf-8")

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from slopecast.optimize import sparrow_search
-from slopecast.optimize._moves import Flock, PublishedMoves, RelativeMoves
+from slopecast.optimize._sparrow import Flock, PublishedMoves, RelativeMoves
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from slopecast.optimize import _genetic, _swarm, genetic_search, particle_swarm
+from slopecast.optimize import _cube, genetic_search, particle_swarm
 
 
 def trace(module, minimise, start, draws, monkeypatch, **options):
@@ -23,7 +23,7 @@ def trace(module, minimise, start, draws, monkeypatch, **options):
 def test_swarm_by_hand(monkeypatch):
     draws = {"random": lambda shape: np.full(shape, 0.5)}
     options = {"n_particles": 2, "n_generations": 3}
-    seen = trace(_swarm, particle_swarm, [0.4, 0.8], draws, monkeypatch, **options)
+    seen = trace(_cube, particle_swarm, [0.4, 0.8], draws, monkeypatch, **options)
     # v = 0.75 (0.4 - 0.8); then v = 0.5 (-0.3) + 0.75 (0.4 - 0.5); then the leader changes.
     assert_allclose(seen[1:], [[0.4, 0.5], [0.4, 0.275], [0.30625, 0.1625]])
 
@@ -36,7 +36,7 @@ def test_genetic_by_hand(monkeypatch):
         "standard_normal": np.ones,
     }
     options = {"population_size": 2, "n_generations": 2}
-    seen = trace(_genetic, genetic_search, [0.6, 0.2], draws, monkeypatch, **options)
+    seen = trace(_cube, genetic_search, [0.6, 0.2], draws, monkeypatch, **options)
     # A quarter of the way from mother to father; the second child mutates. 0.2 and 0.3 survive.
     assert_allclose(seen[1:], [[0.3, 0.5 + 0.15], [0.225, 0.275 + 0.15]])
 

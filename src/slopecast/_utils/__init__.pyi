@@ -3,6 +3,7 @@ from ._arrays import (
     Floats as Floats,
     Integers as Integers,
     Seed as Seed,
+    beyond_rounding as beyond_rounding,
     even_sample as even_sample,
     min_max as min_max,
     ratio as ratio,

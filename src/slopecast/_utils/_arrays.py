@@ -22,11 +22,16 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
     return numerator / np.where(denominator > 0, denominator, np.inf)
 
 
+def beyond_rounding(spread: Floats, mean: Floats) -> Floats:
+    """Return the spread, or 0 where it is only rounding and must not be scaled up into a signal."""
+    return spread * (spread > _LEAST_SPREAD * np.abs(mean))
+
+
 def standardise(values: Floats) -> Floats:
     """Give each series zero mean and unit spread; one that is constant but for rounding is 0."""
     mean = values.mean(axis=-1, keepdims=True)
     spread = values.std(axis=-1, keepdims=True)
-    return ratio(values - mean, spread * (spread > _LEAST_SPREAD * np.abs(mean)))
+    return ratio(values - mean, beyond_rounding(spread, mean))
 
 
 def snap(scaled: Floats) -> Floats:

@@ -7,10 +7,9 @@ import pandas as pd
 from sklearn.utils import check_scalar
 
 from slopecast._utils import Floats
-from slopecast.datasets._movement import Slope
+from slopecast.datasets._movement import Slope, simulate_site
 from slopecast.datasets._prior import draw_record
 from slopecast.datasets._sensors import Sensor, measure
-from slopecast.datasets._site import simulate_site
 from slopecast.datasets._weather import Climate, Reservoir
 
 

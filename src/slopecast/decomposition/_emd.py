@@ -1,6 +1,6 @@
 """Empirical mode decomposition and its noise-assisted forms, through PyEMD."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any
@@ -17,6 +17,7 @@ _SIFTS_IN_A_TASK = 200
 _SHORTEST_OSCILLATION = 5
 
 
+@dataclass(repr=False, eq=False)
 class EMDDecomposer(Decomposer):
     """Split each window into intrinsic mode functions and a trend. Needs EMD-signal.
 
@@ -62,6 +63,14 @@ class EMDDecomposer(Decomposer):
     ['trend[t]', 'periodic[t]', 'fluctuation[t]']
     """
 
+    n_modes: int = 3
+    _: KW_ONLY
+    output: str = "grouped"
+    detrend: bool = True
+    split_triggers: bool = True
+    n_jobs: int | None = None
+    progress: bool = False
+
     n_trials = 1
 
     _parameter_constraints = {
@@ -72,23 +81,6 @@ class EMDDecomposer(Decomposer):
         "n_jobs": [Integral, None],
         "progress": ["boolean"],
     }
-
-    def __init__(
-        self,
-        n_modes: int = 3,
-        *,
-        output: str = "grouped",
-        detrend: bool = True,
-        split_triggers: bool = True,
-        n_jobs: int | None = None,
-        progress: bool = False,
-    ) -> None:
-        self.n_modes = n_modes
-        self.output = output
-        self.detrend = detrend
-        self.split_triggers = split_triggers
-        self.n_jobs = n_jobs
-        self.progress = progress
 
     def _library(self) -> Any:
         return require("PyEMD", type(self).__name__)

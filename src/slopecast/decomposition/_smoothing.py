@@ -1,5 +1,7 @@
 """Decomposers that take a trailing smoother as the trend."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 from scipy.signal import lfilter
 
@@ -22,6 +24,7 @@ class _SmoothingDecomposer(Decomposer):
         return (2 * once - self._smooth(once) if self.double else once)[:, None]
 
 
+@dataclass(repr=False, eq=False)
 class MovingAverageDecomposer(_SmoothingDecomposer):
     """Split each window into a trailing moving average, `trend`, and the rest, `periodic`.
 
@@ -49,14 +52,12 @@ class MovingAverageDecomposer(_SmoothingDecomposer):
     array([[2., 3., 6., 0., 1., 2.]])
     """
 
-    _parameter_constraints = {**_SmoothingDecomposer._parameter_constraints, "n_steps": [COUNT]}
+    n_steps: int = 12
+    _: KW_ONLY
+    double: bool = False
+    split_triggers: bool = True
 
-    def __init__(
-        self, n_steps: int = 12, *, double: bool = False, split_triggers: bool = True
-    ) -> None:
-        self.n_steps = n_steps
-        self.double = double
-        self.split_triggers = split_triggers
+    _parameter_constraints = {**_SmoothingDecomposer._parameter_constraints, "n_steps": [COUNT]}
 
     def _smooth(self, windows: Floats) -> Floats:
         totals = np.cumsum(windows, axis=1)
@@ -64,6 +65,7 @@ class MovingAverageDecomposer(_SmoothingDecomposer):
         return totals / np.minimum(np.arange(1, windows.shape[1] + 1), self.n_steps)
 
 
+@dataclass(repr=False, eq=False)
 class ExponentialSmoothingDecomposer(_SmoothingDecomposer):
     """Split each window into its exponentially smoothed `trend` and the rest, `periodic`.
 
@@ -88,23 +90,22 @@ class ExponentialSmoothingDecomposer(_SmoothingDecomposer):
     array([[2., 3., 5., 0., 1., 2.]])
     """
 
+    smoothing: float = 0.3
+    _: KW_ONLY
+    double: bool = False
+    split_triggers: bool = True
+
     _parameter_constraints = {
         **_SmoothingDecomposer._parameter_constraints,
         "smoothing": [PROPER_SHARE],
     }
-
-    def __init__(
-        self, smoothing: float = 0.3, *, double: bool = False, split_triggers: bool = True
-    ) -> None:
-        self.smoothing = smoothing
-        self.double = double
-        self.split_triggers = split_triggers
 
     def _smooth(self, windows: Floats) -> Floats:
         first = windows[:, :1]
         return first + lfilter([self.smoothing], [1, self.smoothing - 1], windows - first)
 
 
+@dataclass(repr=False, eq=False)
 class DifferenceDecomposer(Decomposer):
     """Split each reading into an earlier one, `trend`, and the change since, `periodic`.
 
@@ -130,11 +131,11 @@ class DifferenceDecomposer(Decomposer):
     array([[1., 1., 3., 0., 2., 4.]])
     """
 
-    _parameter_constraints = {"lag": [COUNT], "split_triggers": ["boolean"]}
+    lag: int = 1
+    _: KW_ONLY
+    split_triggers: bool = True
 
-    def __init__(self, lag: int = 1, *, split_triggers: bool = True) -> None:
-        self.lag = lag
-        self.split_triggers = split_triggers
+    _parameter_constraints = {"lag": [COUNT], "split_triggers": ["boolean"]}
 
     def _bands(self, windows: Floats, is_target: bool) -> Floats:
         return delay(windows, self.lag)[:, None]

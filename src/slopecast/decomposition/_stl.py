@@ -1,6 +1,7 @@
 """Seasonal-trend decomposition by LOESS, through statsmodels."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 from numbers import Integral
 from typing import Any
@@ -30,6 +31,7 @@ def _impulse_responses(n_steps: int, period: int, seasonal: int) -> Floats:
     return _stl(np.eye(n_steps), period, seasonal, robust=False)
 
 
+@dataclass(repr=False, eq=False)
 class STLDecomposer(Decomposer):
     """Split each window by STL into `trend`, `periodic` (seasonal) and `fluctuation`.
 
@@ -65,6 +67,12 @@ class STLDecomposer(Decomposer):
     ['trend[t]', 'periodic[t]', 'fluctuation[t]']
     """
 
+    period: int | None = None
+    _: KW_ONLY
+    seasonal: int = 7
+    robust: bool = False
+    split_triggers: bool = True
+
     _n_bands = 3
     _parameter_constraints = {
         "period": [Interval(Integral, 2, None, closed="left"), None],
@@ -72,19 +80,6 @@ class STLDecomposer(Decomposer):
         "robust": ["boolean"],
         "split_triggers": ["boolean"],
     }
-
-    def __init__(
-        self,
-        period: int | None = None,
-        *,
-        seasonal: int = 7,
-        robust: bool = False,
-        split_triggers: bool = True,
-    ) -> None:
-        self.period = period
-        self.seasonal = seasonal
-        self.robust = robust
-        self.split_triggers = split_triggers
 
     def _prepare(self, X: Any, windows: Floats) -> None:
         longest = windows.shape[1] // 2

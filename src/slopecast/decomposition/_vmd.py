@@ -1,13 +1,15 @@
-"""Variational mode decomposition as a Pipeline step."""
+"""Variational mode decomposition as a Pipeline step, and the ADF rule for its number of modes."""
 
+import warnings
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import COUNT, NON_NEGATIVE, WHOLE, Floats, Interval, StrOptions
-from slopecast.decomposition._adf import FEWEST_MODES, adf_table, choose_n_modes
+from slopecast._utils import COUNT, NON_NEGATIVE, WHOLE, Floats, Interval, StrOptions, even_sample
 from slopecast.decomposition._base import (
     FLUCTUATION,
     OUTPUT,
@@ -19,7 +21,53 @@ from slopecast.decomposition._base import (
 )
 from slopecast.signal import VMDResult, vmd, vmd_by_vmdpy
 
+FEWEST_MODES = 3
+MIN_READINGS = 12
+_WINDOWS_TESTED = 16
+# Statistics are negative. Two modes whose statistics are within 5% are taken to share a band.
+_LEAST_GROWTH = 1.05
 
+
+def _statistic(mode: Floats) -> float:
+    # statsmodels takes a second to import, and only this rule needs it.
+    from statsmodels.tsa.stattools import adfuller
+
+    if np.ptp(mode) == 0:
+        return 0.0
+    with warnings.catch_warnings():
+        # Narrow modes are almost exact sinusoids, which makes the regression nearly singular.
+        warnings.simplefilter("ignore")
+        return float(adfuller(mode / np.ptp(mode), maxlag=1, autolag=None)[0])
+
+
+def adf_table(windows: Floats, modes_of: Callable[[Floats, int], Floats], max_modes: int) -> Floats:
+    """Return each mode's median statistic over evenly spread windows, a row for each K."""
+    if windows.shape[1] < MIN_READINGS:
+        warnings.warn(
+            f"Windows of {windows.shape[1]} steps are too short for ADF tests, so K is "
+            f"{FEWEST_MODES}. Raise history to {MIN_READINGS}, or give n_modes as a number.",
+            stacklevel=5,
+        )
+        return np.full((1, FEWEST_MODES), np.nan)
+    sample = windows[even_sample(len(windows), _WINDOWS_TESTED)]
+    table = np.full((max_modes - FEWEST_MODES + 1, max_modes), np.nan)
+    for row, n_modes in zip(table, range(FEWEST_MODES, max_modes + 1), strict=True):
+        statistics = np.apply_along_axis(_statistic, -1, modes_of(sample, n_modes))
+        row[:n_modes] = np.median(statistics, axis=0)
+    return table
+
+
+def choose_n_modes(table: Floats) -> int:
+    """Return the last K before a band is split in two.
+
+    A faster mode reverts to its mean sooner, so distinct modes have ever lower statistics.
+    """
+    over_split = (table[:, 1:] > _LEAST_GROWTH * table[:, :-1]).any(axis=1)
+    n_sound = int(over_split.argmax()) if over_split.any() else len(table)
+    return FEWEST_MODES + max(n_sound - 1, 0)
+
+
+@dataclass(repr=False, eq=False)
 class VMDDecomposer(Decomposer):
     """Split each channel of each row into components that add up to it.
 
@@ -79,6 +127,19 @@ class VMDDecomposer(Decomposer):
     ['trend[t]', 'periodic[t]', 'fluctuation[t]']
     """
 
+    n_modes: int | str = 5
+    _: KW_ONLY
+    output: str = "grouped"
+    n_trigger_modes: int = 2
+    alpha: float = 2000
+    tau: float = 0.0
+    tol: float = 1e-7
+    max_iter: int = 500
+    detrend: bool = True
+    max_modes: int = 8
+    solver: str = "fast"
+    n_jobs: int | None = None
+
     _parameter_constraints = {
         "n_modes": [COUNT, StrOptions({"adf"})],
         "output": [OUTPUT],
@@ -92,33 +153,6 @@ class VMDDecomposer(Decomposer):
         "solver": [StrOptions({"fast", "vmdpy"})],
         "n_jobs": [Integral, None],
     }
-
-    def __init__(
-        self,
-        n_modes: int | str = 5,
-        *,
-        output: str = "grouped",
-        n_trigger_modes: int = 2,
-        alpha: float = 2000,
-        tau: float = 0.0,
-        tol: float = 1e-7,
-        max_iter: int = 500,
-        detrend: bool = True,
-        max_modes: int = 8,
-        solver: str = "fast",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_modes = n_modes
-        self.output = output
-        self.n_trigger_modes = n_trigger_modes
-        self.alpha = alpha
-        self.tau = tau
-        self.tol = tol
-        self.max_iter = max_iter
-        self.detrend = detrend
-        self.max_modes = max_modes
-        self.solver = solver
-        self.n_jobs = n_jobs
 
     def _prepare(self, X: Any, windows: Floats) -> None:
         def solve(rows: Floats, n_modes: int) -> VMDResult:

@@ -1,6 +1,7 @@
 """Wavelet multiresolution analysis, through PyWavelets."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from slopecast._utils import COUNT, Floats, require
 from slopecast.decomposition._base import OUTPUT, Decomposer
 
 
+@dataclass(repr=False, eq=False)
 class WaveletDecomposer(Decomposer):
     """Split each window into a wavelet approximation and its details. Needs PyWavelets.
 
@@ -46,6 +48,13 @@ class WaveletDecomposer(Decomposer):
     ['trend[t]', 'periodic[t]', 'fluctuation[t]']
     """
 
+    wavelet: str = "db4"
+    n_levels: int = 3
+    _: KW_ONLY
+    output: str = "grouped"
+    detrend: bool = True
+    split_triggers: bool = True
+
     _parameter_constraints = {
         "wavelet": [str],
         "n_levels": [COUNT],
@@ -53,21 +62,6 @@ class WaveletDecomposer(Decomposer):
         "detrend": ["boolean"],
         "split_triggers": ["boolean"],
     }
-
-    def __init__(
-        self,
-        wavelet: str = "db4",
-        n_levels: int = 3,
-        *,
-        output: str = "grouped",
-        detrend: bool = True,
-        split_triggers: bool = True,
-    ) -> None:
-        self.wavelet = wavelet
-        self.n_levels = n_levels
-        self.output = output
-        self.detrend = detrend
-        self.split_triggers = split_triggers
 
     def _prepare(self, X: Any, windows: Floats) -> None:
         require("pywt", type(self).__name__).Wavelet(self.wavelet)

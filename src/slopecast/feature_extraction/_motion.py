@@ -1,6 +1,7 @@
 """Rates of change of the target and of a reservoir."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 import numpy as np
@@ -25,6 +26,7 @@ def _fall(windows: Floats, steps: int) -> Floats:
     return np.maximum(delay(windows, int(steps)) - windows, 0)
 
 
+@dataclass(repr=False, eq=False)
 class MotionFeatures(ChannelAdder):
     """Add the target's `<target>_velocity` and `<target>_acceleration` as channels.
 
@@ -52,11 +54,11 @@ class MotionFeatures(ChannelAdder):
     array([[1., 1., 3., 5., 2., 2., 2., 2.]])
     """
 
-    _parameter_constraints = {"n_steps": [COUNT], "acceleration": ["boolean"]}
+    n_steps: int = 1
+    _: KW_ONLY
+    acceleration: bool = True
 
-    def __init__(self, n_steps: int = 1, *, acceleration: bool = True) -> None:
-        self.n_steps = n_steps
-        self.acceleration = acceleration
+    _parameter_constraints = {"n_steps": [COUNT], "acceleration": ["boolean"]}
 
     def _sources(self) -> list[str]:
         return [channel.name for channel in self._layout.targets]
@@ -68,6 +70,7 @@ class MotionFeatures(ChannelAdder):
         return factors
 
 
+@dataclass(repr=False, eq=False)
 class ReservoirDrawdown(ChannelAdder):
     """Add a reservoir's rate of change, `<level>_rate`, and its recent fall as channels.
 
@@ -103,13 +106,11 @@ class ReservoirDrawdown(ChannelAdder):
     [-3.0, 3.0]
     """
 
-    _parameter_constraints = {"reservoir": [str, "array-like", None], "spans": ["array-like"]}
+    reservoir: str | Sequence[str] | None = None
+    _: KW_ONLY
+    spans: Sequence[int] = (1, 4)
 
-    def __init__(
-        self, reservoir: str | Sequence[str] | None = None, *, spans: Sequence[int] = (1, 4)
-    ) -> None:
-        self.reservoir = reservoir
-        self.spans = spans
+    _parameter_constraints = {"reservoir": [str, "array-like", None], "spans": ["array-like"]}
 
     def _prepare(self) -> None:
         check_steps(self.spans, "spans")

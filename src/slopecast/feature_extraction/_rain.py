@@ -1,6 +1,7 @@
 """Rain that fell before each step."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,7 @@ def _filter(weights: Floats, decay: float, rain: Floats) -> Floats:
     return steady_state + lfilter(weights, [1.0, -decay], rain - mean)
 
 
+@dataclass(repr=False, eq=False)
 class AntecedentRainfall(ChannelAdder):
     """Add earlier, summed and effective rain as new channels.
 
@@ -58,25 +60,18 @@ class AntecedentRainfall(ChannelAdder):
     [14.0, 5.0]
     """
 
+    rain: str | Sequence[str] | None = None
+    _: KW_ONLY
+    lags: Sequence[int] = (1,)
+    sums: Sequence[int] = (2,)
+    decay: float | None = 0.8
+
     _parameter_constraints = {
         "rain": [str, "array-like", None],
         "lags": ["array-like"],
         "sums": ["array-like"],
         "decay": [PROPER_SHARE, None],
     }
-
-    def __init__(
-        self,
-        rain: str | Sequence[str] | None = None,
-        *,
-        lags: Sequence[int] = (1,),
-        sums: Sequence[int] = (2,),
-        decay: float | None = 0.8,
-    ) -> None:
-        self.rain = rain
-        self.lags = lags
-        self.sums = sums
-        self.decay = decay
 
     def _prepare(self) -> None:
         check_steps((*self.lags, *self.sums), "lags and sums")

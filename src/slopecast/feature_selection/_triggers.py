@@ -1,7 +1,7 @@
 """Keep or drop whole trigger channels, by any score."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -63,6 +63,7 @@ def _standard_scores(series: Floats) -> Floats:
     return snap(standardise(series))
 
 
+@dataclass(repr=False, eq=False)
 class TriggerSelector(ColumnSubset):
     """Keep the trigger channels that bear on y, and always the target's own.
 
@@ -119,6 +120,12 @@ class TriggerSelector(ColumnSubset):
     {'rain_mm': True}
     """
 
+    score_func: str | Callable[..., Any] = "pearson"
+    _: KW_ONLY
+    threshold: float | str = "auto"
+    n_lags: int | None = None
+    confidence: float = 0.95
+
     _n_shifts = 19
     _parameter_constraints = {
         "score_func": [StrOptions(set(SCORES)), callable],
@@ -126,19 +133,6 @@ class TriggerSelector(ColumnSubset):
         "n_lags": [COUNT, None],
         "confidence": [SHARE],
     }
-
-    def __init__(
-        self,
-        score_func: str | Callable[..., Any] = "pearson",
-        *,
-        threshold: float | str = "auto",
-        n_lags: int | None = None,
-        confidence: float = 0.95,
-    ) -> None:
-        self.score_func = score_func
-        self.threshold = threshold
-        self.n_lags = n_lags
-        self.confidence = confidence
 
     def _grade(self, candidates: Floats, references: Floats) -> tuple[Floats, Floats]:
         """Return the grades as (reference, candidate), and the signs for the first reference."""

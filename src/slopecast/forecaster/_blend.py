@@ -10,6 +10,14 @@ For each origin of a station:
 
 A trial is a forecast that is made only to be scored. Nothing after the fit passes between
 stations, and nothing after an origin reaches it, so many origins can be served at once.
+
+After n independent forecasts with normal errors of unknown size, Bayes' rule gives an expert
+
+    weight = prior * loss ** (-n / 2)
+
+where its loss is the sum of its squared misses. The *evidence* has each expert's loss, in a unit
+that makes the first expert's equal to n. So pieces of evidence can be added, and a long, even
+record outweighs the prior, while one with a single surge does not.
 """
 
 from dataclasses import dataclass, replace
@@ -17,12 +25,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
-from slopecast._utils import Flags, Floats, Integers, ratio
+from slopecast._utils import Flags, Floats, Integers, compiled_exactly, ratio
 from slopecast.forecaster._panels import Opinions, Panel
-from slopecast.forecaster._weights import gather_evidence, weigh
 from slopecast.intervals import Asked, ByRow, Calibration, Forecast, PastErrors
 from slopecast.windows import Cutter, Rows
+
+# A loss under this share of the first expert's is rounding.
+_LEAST_LOSS = 1e-9
 
 # Evidence fades over a year and a half, so that each season's last showing still counts, but over
 # no fewer and no more steps than that takes in a monthly and in a daily record.
@@ -38,6 +49,54 @@ _SHORTFALL = 1.5
 # Where the blend departs from the reference, the interval's far end follows it in full, and its
 # near end by this share of the way.
 _NEAR_END_FOLLOWS = 0.4
+
+
+@compiled_exactly
+def gather_evidence(losses: Floats, station: Integers, position: Integers, memory: float) -> Floats:
+    """Return the (row, expert) evidence, from the losses of each row's station's earlier rows.
+
+    `losses` is (row, step ahead, expert), with NaN for none, in order of station and position.
+    A loss counts from the step at which its reading is made, and then fades over `memory` steps.
+    """
+    n_rows, horizon, n_experts = losses.shape
+    kept = np.exp(-1 / memory)
+    evidence = np.zeros((n_rows, n_experts))
+    totals = np.zeros(n_experts)
+    first_squared = 0.0
+    now = oldest = 0
+    for row in range(n_rows):
+        if row == 0 or station[row] != station[row - 1]:
+            totals[:] = 0.0
+            first_squared = 0.0
+            now = position[row]
+            oldest = row
+        while now < position[row]:
+            now += 1
+            while position[oldest] < now - horizon:
+                oldest += 1
+            totals *= kept
+            first_new = 0.0
+            for earlier in range(oldest, row):
+                loss = losses[earlier, now - position[earlier] - 1]
+                if np.isnan(loss[0]):
+                    continue
+                first_new += loss[0]
+                for expert in range(n_experts):
+                    totals[expert] += loss[expert]
+            first_squared = kept**2 * first_squared + first_new**2
+        if first_squared > 0:
+            # Kish's effective sample size; forecasts within one horizon share their surprises.
+            n_independent = totals[0] ** 2 / first_squared / horizon
+            for expert in range(n_experts):
+                evidence[row, expert] = n_independent * totals[expert] / totals[0]
+    return evidence
+
+
+def weigh(evidence: Floats, prior: Floats) -> Floats:
+    """Return the (row, expert) weights, which add up to 1. With no evidence they are the prior."""
+    n_independent = evidence[:, :1]
+    loss = np.maximum(ratio(evidence, n_independent), _LEAST_LOSS)
+    return np.asarray(softmax(np.log(prior) - n_independent / 2 * np.log(loss), axis=1))
 
 
 @dataclass(frozen=True)

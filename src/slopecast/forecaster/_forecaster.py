@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -26,11 +26,10 @@ from slopecast._utils import (
     resolve_coverage,
 )
 from slopecast.exceptions import LookAheadWarning
-from slopecast.forecaster._limits import Limits
+from slopecast.forecaster._exceedance import Limits, RainLadder
 from slopecast.forecaster._outlook import Outlook
 from slopecast.forecaster._panels import DefaultPanel, OwnPanel, Panel
-from slopecast.forecaster._rain_ladder import RainLadder
-from slopecast.forecaster._scenario import ScenarioReader, recorded_scenario
+from slopecast.forecaster._scenario import ScenarioReader
 from slopecast.intervals import METHODS, Asked, Calibration
 from slopecast.model_selection import ForecastSplit, Period, period_bounds, replay, resolve_cv
 from slopecast.records import Grid, as_list, show_time
@@ -40,6 +39,7 @@ _BOUNDS = ("forecast", "lower", "upper")
 _LONGEST_DEFAULT_HISTORY = 52
 
 
+@dataclass(repr=False, eq=False)
 class SlopeForecaster(VersionedPickle, BaseEstimator):
     """Forecast each station of a monitoring table, with intervals.
 
@@ -116,6 +116,23 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
     ['station', 'origin', 'date', 'ahead', 'forecast', 'lower', 'upper', 'unit', 'may_fail']
     """
 
+    target: str
+    _: KW_ONLY
+    horizon: int
+    step: str | float | None = None
+    estimator: Any = None
+    triggers: Sequence[str] | None = None
+    time: str | None = None
+    station: str | None = None
+    coverage: float = 0.9
+    interval: str = "conformal"
+    history: int | None = None
+    neighbours: bool = True
+    known_ahead: Sequence[str] = ()
+    n_splits: int = 4
+    n_jobs: int | None = None
+    level: float | None = None
+
     _parameter_constraints = {
         "target": "no_validation",
         "horizon": [COUNT],
@@ -133,41 +150,6 @@ class SlopeForecaster(VersionedPickle, BaseEstimator):
         "n_jobs": [Integral, None],
         "level": [PROPER_SHARE, None],
     }
-
-    def __init__(
-        self,
-        target: str,
-        *,
-        horizon: int,
-        step: str | float | None = None,
-        estimator: Any = None,
-        triggers: Sequence[str] | None = None,
-        time: str | None = None,
-        station: str | None = None,
-        coverage: float = 0.9,
-        interval: str = "conformal",
-        history: int | None = None,
-        neighbours: bool = True,
-        known_ahead: Sequence[str] = (),
-        n_splits: int = 4,
-        n_jobs: int | None = None,
-        level: float | None = None,
-    ) -> None:
-        self.target = target
-        self.horizon = horizon
-        self.step = step
-        self.estimator = estimator
-        self.triggers = triggers
-        self.time = time
-        self.station = station
-        self.coverage = coverage
-        self.interval = interval
-        self.history = history
-        self.neighbours = neighbours
-        self.known_ahead = known_ahead
-        self.n_splits = n_splits
-        self.n_jobs = n_jobs
-        self.level = level
 
     @property
     def stated_coverage(self) -> float:
@@ -449,6 +431,6 @@ class _Replayed:
         model = self.model
         readings = readings.with_triggers(model.triggers_)
         known = [name for name in as_list(model.known_ahead) if name in model.triggers_]
-        scenario = recorded_scenario(Cutter(readings), rows, known, model.horizon)
+        scenario = Cutter(readings).recorded(rows, known, model.horizon)
         moved, may_fail = model._bounds(readings, rows, scenario)
         return rows, {**moved, "may_fail": may_fail}

@@ -12,7 +12,6 @@ from slopecast.forecaster._blend import Blend, Trials
 from slopecast.forecaster._panels import Panel
 from slopecast.forecaster._run_ups import find_run_ups
 from slopecast.forecaster._running_away import carry_on
-from slopecast.forecaster._scenario import recorded_scenario
 from slopecast.forecaster._wild import Screened
 from slopecast.intervals import Asked, Calibration, Forecast
 from slopecast.windows import MIN_READINGS, Cutter, Readings, Rows, Scenario
@@ -73,7 +72,7 @@ class Outlook:
         if key not in self._blends:
             record = self._screen(self._readings)
             rows = self._tried
-            scenario = recorded_scenario(record.seen, rows, known, self.panel.horizon)
+            scenario = record.seen.recorded(rows, known, self.panel.horizon)
             opinions = self.panel.test(record.seen, record.trusted(rows), scenario)
             actual = record.scored.labels(rows, self.panel.horizon)
             trials = Trials(rows.station, rows.position, opinions, actual)
@@ -158,7 +157,7 @@ class Outlook:
         both = Rows(station, position)[order]
         is_asked = order >= len(unasked)
         # A trial is told what the table holds, which is also the plan in a backtest.
-        recorded = recorded_scenario(cutter, unasked, list(plan), horizon)
+        recorded = cutter.recorded(unasked, list(plan), horizon)
         scenario = {name: np.vstack([recorded[name], plan[name]])[order] for name in plan}
         actual = np.where(self._is_trial(both)[:, None], cutter.labels(both, horizon), np.nan)
 

@@ -9,11 +9,17 @@ from typing import Any
 import numpy as np
 
 from slopecast._utils import Floats
-from slopecast.forecaster._network_member import NetworkMember
-from slopecast.forecaster._response_member import ResponseMember
-from slopecast.forecaster._simple_experts import EarlierYears, PastReadings, season, slowed, steady
+from slopecast.forecaster._experts import (
+    EarlierYears,
+    NetworkMember,
+    PastReadings,
+    ResponseMember,
+    season,
+    slowed,
+    steady,
+)
 from slopecast.intervals import WEAK_PRIOR, ByRow, Forecast, Prior, activity_spread
-from slopecast.regressors import DAYS_PER_YEAR
+from slopecast.records import DAYS_PER_YEAR
 from slopecast.windows import MIN_READINGS, Cutter, Rows, Scenario, WindowModel
 
 # The weights of a record with no evidence. An expert that does not apply to a record is left out.

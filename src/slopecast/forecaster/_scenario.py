@@ -30,12 +30,6 @@ _WHOLE_STEP = 0.88
 _CALLER = 5
 
 
-def recorded_scenario(cutter: Cutter, rows: Rows, names: Sequence[Any], horizon: int) -> Scenario:
-    """Return what the table itself holds for the steps after each origin."""
-    steps = np.arange(1, horizon + 1)
-    return {name: cutter.read(rows, steps, cutter.readings.columns.index(name)) for name in names}
-
-
 def _by_step(name: Any, values: Any, n_rows: int, horizon: int) -> Floats:
     wrong = f"scenario[{name!r}] must be one number, or {horizon} with NaN for any blank."
     try:
@@ -150,7 +144,7 @@ class ScenarioReader:
             is_empty = not len(given)
             paths = {name: np.nan if is_empty else given[name] for name in used}
             scenario = {n: _by_step(n, paths[n], len(rows), self.horizon) for n in used}
-        recorded = recorded_scenario(cutter, rows, used, self.horizon)
+        recorded = cutter.recorded(rows, used, self.horizon)
         for name, values in scenario.items():
             as_given = expected.numbers(name) if expected else values
             self._refuse_impossible(name, cutter.readings.roles[name], as_given)
@@ -168,7 +162,7 @@ class ScenarioReader:
         if readings.simultaneous and readings.grid.locate(expected.times)[1].all():
             table = Cutter(Timeline(expected, names).regular(readings.grid))
             numbers = _numbers_in(expected, stations)
-            found = recorded_scenario(table, Rows(numbers, rows.position), names, self.horizon)
+            found = table.recorded(Rows(numbers, rows.position), names, self.horizon)
             return {name: np.where(numbers[:, None] < 0, np.nan, found[name]) for name in names}
 
         dates = cutter.dates(rows, np.arange(self.horizon + 1))

@@ -1,5 +1,6 @@
 """Intervals for any regressor over windows."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +35,7 @@ _WEIGHED_ROWS = 2000
 _DEFAULT_SPLITS = 4
 
 
+@dataclass(repr=False, eq=False)
 class ConformalRegressor(MetaEstimatorMixin, WindowRegressor):
     """Give a regressor intervals from its own errors on later dates than it was trained on.
 
@@ -77,6 +79,14 @@ class ConformalRegressor(MetaEstimatorMixin, WindowRegressor):
     (5, 3, 2)
     """
 
+    estimator: Any
+    _: KW_ONLY
+    coverage: float = 0.9
+    interval: str = "conformal"
+    cv: Any = None
+    method: str | None = None
+    level: float | None = None
+
     _parameter_constraints = {
         "estimator": [REGRESSOR],
         "coverage": [PROPER_SHARE],
@@ -85,23 +95,6 @@ class ConformalRegressor(MetaEstimatorMixin, WindowRegressor):
         "cv": ["cv_object", COUNT],
         "level": [PROPER_SHARE, None],
     }
-
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        coverage: float = 0.9,
-        interval: str = "conformal",
-        cv: Any = None,
-        method: str | None = None,
-        level: float | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.coverage = coverage
-        self.interval = interval
-        self.cv = cv
-        self.method = method
-        self.level = level
 
     @property
     def stated_coverage(self) -> float:

@@ -10,7 +10,6 @@ from ._recurrent import (
     RNNRegressor as RNNRegressor,
 )
 from .pretrained._inference import (
-    UNDATED_STEPS_PER_YEAR as UNDATED_STEPS_PER_YEAR,
     Records as Records,
     check_horizon as check_horizon,
     interpolate_quantiles as interpolate_quantiles,

@@ -29,8 +29,7 @@ from slopecast._utils import (
     snap,
 )
 from slopecast.model_selection import ForecastSplit
-from slopecast.neural._modules import ACTIVATIONS, after_layer
-from slopecast.neural._row_modules import Sum
+from slopecast.neural._modules import ACTIVATIONS, Sum, after_layer
 from slopecast.neural._runtime import isolated, read_weights, write_weights
 from slopecast.neural._scalings import (
     RowScaling,

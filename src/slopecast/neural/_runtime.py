@@ -21,7 +21,7 @@ def _blas() -> ThreadpoolController:
 
 
 @contextmanager
-def fixed_threads(n_threads: int = 1) -> Iterator[None]:
+def _fixed_threads(n_threads: int) -> Iterator[None]:
     """Fix the thread count of torch and of BLAS, on which the order of their sums depends."""
     with _TURN, _blas().limit(limits=n_threads):
         before = torch.get_num_threads()
@@ -54,7 +54,7 @@ def isolated(seed: int = 0, device: str = "cpu", n_threads: int = 1) -> Iterator
         raise ValueError(f'device={device!r}, but torch finds no GPU. Use device="cpu".')
     gpus = list(range(torch.cuda.device_count())) if on_gpu else []
     with (
-        fixed_threads(n_threads),
+        _fixed_threads(n_threads),
         _stock_defaults(),
         torch.random.fork_rng(devices=gpus, device_type="cuda"),
     ):

@@ -6,23 +6,20 @@ from typing import NamedTuple
 import numpy as np
 from torch import nn
 
-from slopecast._utils import Floats, Integers, even_sample, ratio
+from slopecast._utils import Floats, Integers, beyond_rounding, even_sample, ratio
+from slopecast.neural._modules import BuildBody, GuessMixer
 from slopecast.neural._row_inputs import RowInputs, TriggerWindows, row_inputs
-from slopecast.neural._row_modules import BuildBody, GuessMixer
 from slopecast.neural.pretrained._roles import SAMPLED_RECORDS, assign_slots
-from slopecast.records import role_of
+from slopecast.records import DAYS_PER_YEAR, role_of
 from slopecast.windows import Channel, Layout
 
 # The triggers that the pretrained weights read, in this order.
 PRETRAINED_SLOTS = ("rain", "snowmelt", "reservoir", "level")
 
-# A spread below this share of the mean is rounding, and must not be scaled up into a signal.
-_ROUNDING = 1e-9
 # Misses grow faster than a random walk's, and slower than those of a wrong velocity.
 _GROWTH_OF_MISSES = 0.75
 _ROWS_AT_ONCE = 1024
 _HOURLY_STEPS_PER_YEAR = 1000
-_DAYS_PER_YEAR = 365.25
 
 
 class Scaled(NamedTuple):
@@ -39,8 +36,7 @@ def _moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     values = values[:, None] if values.ndim == 2 else values
     mean = np.average(values.mean(axis=1), axis=0, weights=weights)
     variance = np.average(((values - mean) ** 2).mean(axis=1), axis=0, weights=weights)
-    spread = np.sqrt(variance)
-    return mean, spread * (spread > _ROUNDING * np.abs(mean))
+    return mean, beyond_rounding(np.sqrt(variance), mean)
 
 
 def _newest(columns: Integers, n_lags: int) -> Integers:
@@ -53,7 +49,7 @@ def steps_per_cycle(steps_per_year: float | None) -> float | None:
     if steps_per_year is None:
         return None
     is_hourly = steps_per_year > _HOURLY_STEPS_PER_YEAR
-    cycle = steps_per_year / _DAYS_PER_YEAR if is_hourly else steps_per_year
+    cycle = steps_per_year / DAYS_PER_YEAR if is_hourly else steps_per_year
     # Months differ in length, so a short record's year is not quite twelve of them.
     return float(round(cycle)) if abs(cycle - round(cycle)) < 0.01 * cycle else cycle
 

@@ -5,11 +5,14 @@ whose `plot` draws the same data again.
 """
 
 from slopecast.plotting._base import STYLE, draw_readings, label_time, with_unit
-from slopecast.plotting._models import ConvergenceDisplay, DecompositionDisplay, GrayGradesDisplay
+from slopecast.plotting._models import (
+    ConvergenceDisplay,
+    DecompositionDisplay,
+    GrayGradesDisplay,
+    ResponseDisplay,
+)
 from slopecast.plotting._records import AlertDisplay, InverseVelocityDisplay, MovementDisplay
-from slopecast.plotting._response import ResponseDisplay
-from slopecast.plotting._results import BacktestDisplay, ForecastDisplay
-from slopecast.plotting._studies import ComparisonDisplay
+from slopecast.plotting._results import BacktestDisplay, ComparisonDisplay, ForecastDisplay
 from slopecast.plotting._threshold import ThresholdDisplay
 
 __all__ = [

@@ -24,14 +24,13 @@ from slopecast.region._forecasts import (
     sample_by_speed,
     without_noisy_dates,
 )
-from slopecast.region._identity import numbers, with_states
+from slopecast.region._levels import numbers, site_level, with_states
 from slopecast.region._neighbours import LEAST_POINTS, Neighbours, positions
 from slopecast.region._notes import counted, notes
 from slopecast.region._own_levels import AlertOptions, own_levels, with_unasked
 from slopecast.region._scan import Patch, find_patches
 from slopecast.region._scene import Scene
 from slopecast.region._series_fit import LEAST_READINGS
-from slopecast.region._site_level import site_level
 from slopecast.region._trends import fit_trends
 
 # A block's size depends on the product alone, so no result depends on the workers.

@@ -11,8 +11,9 @@ from slopecast.region._averages import Averager
 from slopecast.region._decision import Facts, decide
 from slopecast.region._evidence import directions, is_steadily_raised
 from slopecast.region._jumps import Jump, find_jumps
+from slopecast.region._levels import WARNING, WATCH
 from slopecast.region._neighbours import LEAST_POINTS, RING, Neighbours
-from slopecast.region._own_levels import WARNING, WATCH, AlertOptions
+from slopecast.region._own_levels import AlertOptions
 from slopecast.region._scan import Patch
 from slopecast.region._scene import NOISY_DATE, YEAR, Scene
 from slopecast.region._series_fit import LEAST_READINGS, Parts

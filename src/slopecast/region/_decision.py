@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopecast._utils import Flags, Integers
-from slopecast.region._own_levels import ALARM, NO_DATA, NORMAL, WARNING, WATCH
+from slopecast.region._levels import ALARM, NO_DATA, NORMAL, WARNING, WATCH
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from slopecast._utils import Flags, Floats, even_sample
 from slopecast.alerts import WATCH_MM_A_DAY
 from slopecast.records import DAYS_PER_YEAR
 from slopecast.region._decision import Facts
-from slopecast.region._own_levels import NORMAL, SEVERAL_DATES, WARNING
+from slopecast.region._levels import NORMAL, WARNING
+from slopecast.region._own_levels import SEVERAL_DATES
 from slopecast.region._scene import Scene
 from slopecast.region._trends import SIGNIFICANCE, Trends, fit_trends
 

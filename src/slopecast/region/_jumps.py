@@ -10,7 +10,7 @@ from slopecast.region._averages import Averager
 from slopecast.region._neighbours import LEAST_POINTS, RING, SMALLEST_GROUP, Neighbours
 from slopecast.region._scan import AGREEING_SHARE, LEAST_JUMP_MM
 from slopecast.region._scene import NOISY_DATE, Scene
-from slopecast.region._series_noise import MEDIAN_MAGNITUDE
+from slopecast.region._series_fit import MEDIAN_MAGNITUDE
 from slopecast.region._trends import SIGNIFICANCE, Trends
 
 # Some products are renewed only once a year, and each must tell what happened since the last.

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Flags
-from slopecast.alerts import LEVELS, Level, assess_alerts, limits_in_force
+from slopecast.alerts import Level, assess_alerts, limits_in_force
 from slopecast.io import Points
 from slopecast.records import Clock, listed_times
+from slopecast.region._levels import NO_DATA, NORMAL, WATCH
 from slopecast.region._trends import newest_places
 
-NO_DATA, NORMAL, WATCH, WARNING, ALARM = range(len(LEVELS))
 # Products often lose an acquisition or two, so a point is late only after missing three.
 LATE_REVISITS = 3.5
 # A lone point must pass a limit or a fixed speed on this many dates in a row.

@@ -8,8 +8,15 @@ import pandas as pd
 
 from slopecast._utils import Flags, Floats, even_sample, ratio
 from slopecast.records import DAYS_PER_YEAR
-from slopecast.region._series_fit import FIT, SEASON_YEARS, Fits, Parts, Setting, fit_series
-from slopecast.region._series_noise import MEDIAN_MAGNITUDE
+from slopecast.region._series_fit import (
+    FIT,
+    MEDIAN_MAGNITUDE,
+    SEASON_YEARS,
+    Fits,
+    Parts,
+    Setting,
+    fit_series,
+)
 from slopecast.region._terms import MOST_EVENTS
 
 YEAR = pd.Timedelta(days=DAYS_PER_YEAR)

@@ -11,9 +11,8 @@ from slopecast.alerts import LEVEL_TYPE
 from slopecast.io import Points
 from slopecast.region._areas import LIMIT, Area
 from slopecast.region._decision import Facts, decide
-from slopecast.region._identity import SILENT
+from slopecast.region._levels import NO_DATA, NORMAL, SILENT, WATCH
 from slopecast.region._neighbours import positions
-from slopecast.region._own_levels import NO_DATA, NORMAL, WATCH
 from slopecast.region._scene import YEAR, Scene
 from slopecast.region._trends import Trends
 

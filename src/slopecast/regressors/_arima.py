@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import solve, toeplitz
-from sklearn.utils import Tags
 
 from slopecast._utils import Floats, fit_context, snap
 from slopecast.windows import Origins, WindowRegressor
@@ -87,6 +86,7 @@ class ARIMARegressor(WindowRegressor):
     True
     """
 
+    _fits_any_table = False
     _parameter_constraints = {"order": ["array-like"], "drift": ["boolean"]}
 
     def __init__(self, order: tuple[int, int, int] = (1, 1, 1), *, drift: bool = True) -> None:
@@ -150,8 +150,3 @@ class ARIMARegressor(WindowRegressor):
         for order in range(d - 1, 0, -1):
             path = np.diff(windows, order)[:, -1:] + np.cumsum(path, axis=1)
         return np.cumsum(path, axis=1)[:, self.steps_ahead_ - 1]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = True
-        return tags

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import Tags
 
 from slopecast._utils import COUNT, Floats, fit_context
 from slopecast.signal import DRIFT_STEPS, drift
@@ -12,6 +11,8 @@ from slopecast.windows import WindowRegressor
 
 class Baseline(WindowRegressor):
     """A regressor that learns nothing from the training rows."""
+
+    _fits_any_table = False
 
     @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any) -> Self:
@@ -31,11 +32,6 @@ class Baseline(WindowRegressor):
         """
         self._start_fit(X, y)
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = True
-        return tags
 
 
 class NoChangeRegressor(Baseline):

@@ -1,6 +1,7 @@
 """Forecast each component of the target on its own, and add the forecasts."""
 
 from collections.abc import Mapping, Sequence, Sized
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -78,6 +79,7 @@ def _fit_untrained(branch: Any, X: Any, y: Any, **fit_params: Any) -> Any:
     return branch
 
 
+@dataclass(repr=False, eq=False)
 class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
     """Fit one regressor for each component of the target, and add their forecasts.
 
@@ -138,6 +140,13 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
     ['trend', 'periodic', 'fluctuation']
     """
 
+    estimator: Any
+    _: KW_ONLY
+    per_component: Mapping[str, Any] | None = None
+    bands: Mapping[str, Sequence[str]] | None = None
+    joint: bool = True
+    n_jobs: int | None = None
+
     _parameter_constraints = {
         "estimator": [REGRESSOR],
         "per_component": [Mapping, None],
@@ -145,21 +154,6 @@ class ComponentSumRegressor(MetaEstimatorMixin, WindowRegressor):
         "joint": ["boolean"],
         "n_jobs": [Integral, None],
     }
-
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        per_component: Mapping[str, Any] | None = None,
-        bands: Mapping[str, Sequence[str]] | None = None,
-        joint: bool = True,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.per_component = per_component
-        self.bands = bands
-        self.joint = joint
-        self.n_jobs = n_jobs
 
     @fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:

@@ -49,7 +49,6 @@ class GrayModelRegressor(Baseline):
 
     def _predict(self, values: Floats) -> Floats:
         # The oldest of the n steps only sets the starting level, which cancels out.
-        # The oldest of the n steps only sets the starting level, which cancels out.
         readings = self._layout.target_windows(values)[:, -self.n_steps :]
         readings = readings - readings[:, :1]
         n = readings.shape[1]

@@ -1,17 +1,17 @@
 """A small model of how a slope's velocity follows the weather and the reservoir."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from slopecast._utils import POSITIVE, Floats, even_sample, fit_context, ratio
-from slopecast.records import Role, role_of
+from slopecast.records import DAYS_PER_YEAR, Role, role_of
 from slopecast.regressors import _response_kernels as kernels
-from slopecast.regressors._response_terms import DAYS_PER_YEAR, DRIVER_ROLES, Terms, make_terms
+from slopecast.regressors._response_kernels import DRIVER_ROLES, Terms, make_terms
 from slopecast.windows import Origins, WindowRegressor
 
 CREEP = "creep"
@@ -30,6 +30,7 @@ class _Window(NamedTuple):
     downhill: float
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class SlopeResponseRegressor(WindowRegressor):
     r"""Forecast movement from rain, snowmelt, drawdown and temperature, with physical signs.
 
@@ -85,13 +86,11 @@ class SlopeResponseRegressor(WindowRegressor):
     {'creep': 0.3, 'rain': 0.7}
     """
 
-    _parameter_constraints = {"roles": [Mapping, None], "steps_per_year": [POSITIVE, None]}
+    roles: Mapping[str, str] | None = None
+    steps_per_year: float | None = None
 
-    def __init__(
-        self, *, roles: Mapping[str, str] | None = None, steps_per_year: float | None = None
-    ) -> None:
-        self.roles = roles
-        self.steps_per_year = steps_per_year
+    _fits_any_table = False
+    _parameter_constraints = {"roles": [Mapping, None], "steps_per_year": [POSITIVE, None]}
 
     def _find_drivers(self) -> dict[str, Role]:
         names = sorted({channel.variable for channel in self._layout.triggers})
@@ -100,6 +99,9 @@ class SlopeResponseRegressor(WindowRegressor):
             raise ValueError(f"roles names {unknown}, but the triggers in X are {names}.")
         roles = {name: Role(stated.get(name) or role_of(name)) for name in names}
         return {name: role for name, role in roles.items() if role in DRIVER_ROLES}
+
+    def _terms(self) -> Terms:
+        return make_terms(list(self.drivers_.values()), self.steps_per_year_)
 
     def _windows(self, values: Floats) -> Iterator[_Window]:
         layout = self._layout
@@ -120,7 +122,7 @@ class SlopeResponseRegressor(WindowRegressor):
                 steps = np.array(channel.offsets) - 1
                 wanted = steps < horizon
                 plans[:, driver, steps[wanted]] = values[:, channel.columns[wanted]]
-        terms = make_terms(list(self.drivers_.values()), self.steps_per_year_)
+        terms = self._terms()
         for moved, past, plan in zip(np.ascontiguousarray(change), drivers, plans, strict=True):
             downhill = -1.0 if moved.sum() < 0 else 1.0
             stores, signals = kernels.fill_stores(past, terms)
@@ -157,7 +159,7 @@ class SlopeResponseRegressor(WindowRegressor):
         return self
 
     def _fit_response(self, values: Floats) -> None:
-        terms = make_terms(list(self.drivers_.values()), self.steps_per_year_)
+        terms = self._terms()
         smoothing = kernels.smoothing_steps(self.steps_per_year_)
         newest = [
             (w.drivers[:, -1].copy(), w.stores[:, -1].copy(), w.signals[:, -1].copy())
@@ -208,7 +210,7 @@ class SlopeResponseRegressor(WindowRegressor):
 
     def _run(self, values: Floats) -> tuple[Floats, Floats]:
         """Return the modelled movement as (row, output), and each row's missed velocity."""
-        terms = make_terms(list(self.drivers_.values()), self.steps_per_year_)
+        terms = self._terms()
         moved = np.empty((len(values), len(self.steps_ahead_)))
         missed = np.empty(len(values))
         for row, window in enumerate(self._windows(values)):
@@ -247,7 +249,7 @@ class SlopeResponseRegressor(WindowRegressor):
             `attrs["lasts"]` its length in steps. `attrs` also has `target` and `steps_per_year`.
         """
         check_is_fitted(self)
-        terms = make_terms(list(self.drivers_.values()), self.steps_per_year_)
+        terms = self._terms()
         steady = self._usual[:, None].copy()
         stores, _ = kernels.fill_stores(steady, terms)
         calm = np.repeat(steady, n_steps, axis=1)
@@ -265,8 +267,3 @@ class SlopeResponseRegressor(WindowRegressor):
         curves.attrs = {"events": events, "lasts": lengths}
         curves.attrs |= {"target": target, "steps_per_year": self.steps_per_year_}
         return curves
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = True
-        return tags

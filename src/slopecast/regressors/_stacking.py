@@ -1,5 +1,6 @@
 """Stacking that keeps to the order of time."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -8,14 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import ElasticNet
 
-from slopecast._utils import (
-    COUNT,
-    REGRESSOR,
-    Floats,
-    fit_context,
-    run_all,
-    take_rows,
-)
+from slopecast._utils import COUNT, REGRESSOR, Floats, fit_context, run_all, take_rows
 from slopecast.model_selection import resolve_cv
 from slopecast.windows import Origins, WindowRegressor, fit_steps, keep_names, predict_steps
 
@@ -29,6 +23,7 @@ def _forecasts(members: list[Any], X: Any) -> Floats:
     return np.stack([predict_steps(member, X) for member in members], axis=-1)
 
 
+@dataclass(repr=False, eq=False)
 class ForecastStackingRegressor(WindowRegressor):
     """Combine regressors by an elastic net that learns from their out-of-sample forecasts.
 
@@ -71,25 +66,18 @@ class ForecastStackingRegressor(WindowRegressor):
     [True, False]
     """
 
+    estimators: list[tuple[str, Any]]
+    final_estimator: Any = None
+    _: KW_ONLY
+    cv: Any = None
+    n_jobs: int | None = None
+
     _parameter_constraints = {
         "estimators": [list],
         "final_estimator": [REGRESSOR, None],
         "cv": ["cv_object", COUNT],
         "n_jobs": [Integral, None],
     }
-
-    def __init__(
-        self,
-        estimators: list[tuple[str, Any]],
-        final_estimator: Any = None,
-        *,
-        cv: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimators = estimators
-        self.final_estimator = final_estimator
-        self.cv = cv
-        self.n_jobs = n_jobs
 
     def _members(self) -> dict[str, Any]:
         """Return the members by name; parameters are not validated before `fit`."""

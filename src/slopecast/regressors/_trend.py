@@ -3,9 +3,8 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import Tags
 
-from slopecast._utils import POSITIVE, Floats, fit_context, ratio
+from slopecast._utils import POSITIVE, Floats, beyond_rounding, fit_context, ratio
 from slopecast.signal import recent_mean
 from slopecast.windows import WindowRegressor
 
@@ -16,7 +15,6 @@ _STEADINESS_STEPS = 6
 _TRIGGER_STEPS = 2
 # A trigger's push levels off at about this many standard deviations, so no storm extrapolates.
 _SATURATION = 2
-_ROUNDING = 1e-9
 
 
 class DampedTrendRegressor(WindowRegressor):
@@ -56,6 +54,7 @@ class DampedTrendRegressor(WindowRegressor):
     array([0.])
     """
 
+    _fits_any_table = False
     _parameter_constraints = {"shrinkage": [POSITIVE]}
 
     def __init__(self, shrinkage: float = 8.0) -> None:
@@ -94,8 +93,7 @@ class DampedTrendRegressor(WindowRegressor):
         values, labels = self._start_fit(X, y)
         states = self._trigger_states(values)
         self._mean = states.mean(axis=1, keepdims=True)
-        spread = states.std(axis=1, keepdims=True)
-        self._spread = spread * (spread > _ROUNDING * np.abs(self._mean))
+        self._spread = beyond_rounding(states.std(axis=1, keepdims=True), self._mean)
         features = self._features(values)
         # A few fast rows carry nearly all the evidence, so the penalty is measured against them.
         influence = (features**2).sum(axis=1)
@@ -106,8 +104,3 @@ class DampedTrendRegressor(WindowRegressor):
 
     def _predict(self, values: Floats) -> Floats:
         return self._features(values) @ self.coef_
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = True
-        return tags

@@ -5,7 +5,7 @@ questions of one model. All return a `Comparison`, which `slopecast.plotting.Com
 draws. `reproduce_paper` makes the published method's tables and figures for any record.
 """
 
-from slopecast.studies._comparison import Comparison
+from slopecast.studies._comparison import Comparison, diebold_mariano
 from slopecast.studies._paper import reproduce_paper
 from slopecast.studies._paper_results import PaperResults
 from slopecast.studies._questions import (
@@ -17,7 +17,6 @@ from slopecast.studies._questions import (
     compare_subsurface_data,
     compare_window_lengths,
 )
-from slopecast.studies._significance import diebold_mariano
 
 __all__ = [
     "Comparison",

@@ -13,9 +13,17 @@ from slopecast._utils import Seed
 from slopecast.forecaster import SlopeForecaster
 from slopecast.records import show_time
 from slopecast.studies._comparison import BASELINES, KEYS, Comparison, check_names
-from slopecast.studies._paper_models import METHOD, MODEL_NAMES, RECOMMENDED
 from slopecast.studies._paper_results import PaperResults, paper_tables, without_lone_runs
-from slopecast.studies._paper_runs import LAST_YEAR, LEAST_HISTORY, RUN, Experiment, Runs
+from slopecast.studies._paper_runs import (
+    LAST_YEAR,
+    LEAST_HISTORY,
+    METHOD,
+    MODEL_NAMES,
+    RECOMMENDED,
+    RUN,
+    Experiment,
+    Runs,
+)
 from slopecast.studies._trial import Study
 from slopecast.windows import Timeline
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from slopecast import plotting
 from slopecast.records import Role, show_time
 from slopecast.studies._comparison import Comparison
-from slopecast.studies._paper_models import METHOD, MODEL_NAMES, REGRESSORS, PaperModels
+from slopecast.studies._paper_runs import METHOD, MODEL_NAMES, REGRESSORS, PaperModels
 
 _WIDTH = 12
 _LEVELS = (Role.RESERVOIR, Role.WATER_LEVEL)

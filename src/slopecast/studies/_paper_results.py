@@ -12,8 +12,7 @@ import pandas as pd
 from slopecast.monitor import as_csv, write_files
 from slopecast.records import as_list
 from slopecast.studies._comparison import Comparison
-from slopecast.studies._paper_models import PaperModels
-from slopecast.studies._paper_runs import RUN, Runs
+from slopecast.studies._paper_runs import RUN, PaperModels, Runs
 
 _DPI = 130
 _FORMATS = ("png", "pdf", "svg")

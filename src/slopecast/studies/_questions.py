@@ -12,8 +12,7 @@ from slopecast.forecaster import SlopeForecaster
 from slopecast.records import as_list
 from slopecast.regressors import ComponentSumRegressor
 from slopecast.studies._comparison import Comparison, check_names
-from slopecast.studies._trial import DEFAULT_HISTORY, Study
-from slopecast.studies._variants import MovementWeighted, thinned
+from slopecast.studies._trial import DEFAULT_HISTORY, MovementWeighted, Study, thinned
 from slopecast.windows import MIN_HISTORY
 
 

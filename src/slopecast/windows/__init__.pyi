@@ -14,9 +14,15 @@ from ._build import (
     labelled_rows as labelled_rows,
     latest_windows as latest_windows,
     make_windows as make_windows,
-    training_windows as training_windows,
+    mean_step_before as mean_step_before,
 )
-from ._cutter import MIN_READINGS as MIN_READINGS, Cutter as Cutter, Rows as Rows
+from ._cutter import (
+    MIN_READINGS as MIN_READINGS,
+    Cutter as Cutter,
+    Readings as Readings,
+    Rows as Rows,
+    Scenario as Scenario,
+)
 from ._layout import (
     COMPONENTS as COMPONENTS,
     NEIGHBOURS as NEIGHBOURS,
@@ -29,12 +35,10 @@ from ._layout import (
     steps_ahead as steps_ahead,
 )
 from ._lookahead import TrainingPeriod as TrainingPeriod
-from ._model import Scenario as Scenario, WindowModel as WindowModel
+from ._model import WindowModel as WindowModel
 from ._origins import (
     Origins as Origins,
     with_origins as with_origins,
     write_origins as write_origins,
 )
-from ._readings import Readings as Readings
-from ._step_sizes import mean_step_before as mean_step_before
 from ._timeline import Timeline as Timeline, read_table as read_table

@@ -1,4 +1,9 @@
-"""Turn a table into the X and y of a forecasting problem."""
+"""Turn a table into the X and y of a forecasting problem.
+
+MASE divides by the mean step of the training period, and scikit-learn shows a scorer only the test
+rows. So y remembers the total size and the number of the record's steps from each date. No model
+reads them.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -11,12 +16,50 @@ from sklearn.utils import check_scalar
 
 from slopecast._utils import Flags, Floats, Integers
 from slopecast.records import as_list
-from slopecast.windows._cutter import Cutter, Rows
-from slopecast.windows._readings import Readings
-from slopecast.windows._step_sizes import note_step_sizes
+from slopecast.windows._cutter import Cutter, Readings, Rows
+from slopecast.windows._layout import steps_ahead
+from slopecast.windows._origins import Origins
 from slopecast.windows._timeline import read_table
 
+_STEP_SIZES = "step_sizes"
 MIN_HISTORY = 5
+
+
+def note_step_sizes(y: Any, readings: Readings) -> None:
+    """Store the steps from each date, over all stations, in the `attrs` of y."""
+    first = int(readings.starts.min())
+    targets = [values[0] for values in readings.values]
+    sizes = np.concatenate([np.abs(np.diff(target, append=np.nan)) for target in targets])
+    stations = zip(readings.starts - first, targets, strict=True)
+    dates = np.concatenate([start + np.arange(len(target)) for start, target in stations])
+    totals = np.bincount(dates, np.nan_to_num(sizes))
+    counts = np.bincount(dates, ~np.isnan(sizes))
+    # pandas copies, compares and saves attrs at every turn, which is cheap and safe for text.
+    y.attrs[_STEP_SIZES] = [first, np.array([totals, counts]).tobytes().hex()]
+
+
+def _change_of_unit(y: Any, dates: Integers, totals: Floats, counts: Floats) -> float:
+    """Return what y was multiplied by since, judged on the dates at which it has every station."""
+    labels = np.reshape(y.to_numpy(), (len(y), -1))
+    is_complete = np.bincount(dates, minlength=len(counts)) == counts
+    stored = totals[is_complete].sum()
+    if not stored or steps_ahead(y, labels.shape[1])[0] != 1:
+        return 1.0
+    return float(np.abs(labels[is_complete[dates], 0]).sum() / stored)
+
+
+def mean_step_before(y: Any) -> float | None:
+    """Return the record's mean absolute step up to the first origin of y, if y remembers it."""
+    origins = Origins.of(y)
+    if origins is None or _STEP_SIZES not in y.attrs:
+        return None
+    first, text = y.attrs[_STEP_SIZES]
+    totals, counts = np.frombuffer(bytes.fromhex(text)).reshape(2, -1)
+    dates = origins.position - first
+    before = slice(dates.min())
+    if not counts[before].any():
+        return None
+    return totals[before].sum() / counts[before].sum() * _change_of_unit(y, dates, totals, counts)
 
 
 def _count_recent(flags: Flags | np.bool_, history: int) -> Integers:
@@ -129,23 +172,13 @@ def make_windows(
     """
     readings = read_table(table, target, triggers=triggers, time=time, station=station)
     cutter = Cutter(readings, neighbours=neighbours)
-    X, y, _ = training_windows(cutter, history, horizon, min_history, as_list(known_ahead))
-    note_step_sizes(y, readings)
-    return X, y
-
-
-def training_windows(
-    cutter: Cutter,
-    history: int,
-    horizon: int,
-    min_history: int | None = None,
-    known_ahead: Sequence[str] = (),
-) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame, Rows]:
-    """Return X, y and their origins."""
+    known_ahead = as_list(known_ahead)
     rows, counts = labelled_rows(cutter, history, horizon, min_history, known_ahead)
     X = cutter.frame(rows, history, horizon, known_ahead)
     X.attrs["rows"] = counts
-    return X, cutter.label_table(rows, horizon, X.index), rows
+    y = cutter.label_table(rows, horizon, X.index)
+    note_step_sizes(y, readings)
+    return X, y
 
 
 def labelled_rows(
@@ -175,7 +208,7 @@ def labelled_rows(
         message = f"{unread} rows are dropped because {_trigger_advice(readings)}"
         if not counts["kept"]:
             raise ValueError(message)
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=3)
     if not counts["kept"]:
         most = max(int((~np.isnan(values[0])).sum()) for values in readings.values)
         raise ValueError(

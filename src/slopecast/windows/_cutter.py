@@ -1,8 +1,9 @@
-"""Cut gap-free windows out of gridded readings, each from its own past."""
+"""A record's readings on a grid, and gap-free windows of them, each cut from its own past."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,83 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from slopecast._utils import Flags, Floats, Integers, even_sample
+from slopecast.records import Grid, Role
 from slopecast.signal import bridge_gaps, neighbour_movement, project_gaps, running_mean
-from slopecast.windows._layout import NEIGHBOURS, column_names
+from slopecast.windows._layout import NEIGHBOURS, SEPARATOR, column_names
 from slopecast.windows._origins import write_origins
-from slopecast.windows._readings import Readings
 
+# The coming values of some triggers, each as (row, step ahead).
+Scenario = dict[Any, Floats]
 # The fewest readings that a forecast is made from.
 MIN_READINGS = 4
 _PADDED_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Each station's readings as (column, step), from its own first position; NaN is a gap.
+
+    The first column is the target. For a record that is not regular, `read_at` gives the true time
+    of each step's reading, on the grid's clock; positions are then only nominal.
+    """
+
+    columns: list[Any]
+    grid: Grid
+    stations: pd.Index | None
+    starts: Integers
+    values: list[Floats]
+    roles: dict[Any, Role]
+    units: dict[Any, str | None]
+    read_at: list[Floats] | None = None
+
+    @property
+    def names(self) -> pd.Index:
+        """The stations' names; a lone, unnamed station takes the target's."""
+        if self.stations is None:
+            return pd.Index([str(self.columns[0])] * len(self.values))
+        return self.stations
+
+    @property
+    def simultaneous(self) -> bool:
+        """Whether a position is one moment at all stations, so that they may inform each other."""
+        return self.read_at is None
+
+    def require_triggers(self, names: Sequence[Any], parameter: str) -> None:
+        """Refuse a parameter that names anything but triggers."""
+        if unknown := [name for name in names if name not in self.columns[1:]]:
+            raise ValueError(f"{parameter} names {unknown}, but triggers are {self.columns[1:]}.")
+
+    def with_triggers(self, triggers: Sequence[Any]) -> "Readings":
+        """Keep the target and these triggers."""
+        kept = [0, *map(self.columns.index, triggers)]
+        values = [station[kept] for station in self.values]
+        return replace(self, columns=[self.columns[0], *triggers], values=values)
+
+    def without_unread_triggers(self) -> "Readings":
+        """Drop the triggers that have no reading at any station."""
+        read = np.any([(~np.isnan(station[1:])).any(axis=1) for station in self.values], axis=0)
+        return self.with_triggers(list(compress(self.columns[1:], read)))
+
+    def of_stations(self, numbers: Integers) -> "Readings":
+        """Keep these stations."""
+        return replace(
+            self,
+            stations=self.names[numbers],
+            starts=self.starts[numbers],
+            values=[self.values[k] for k in numbers],
+            read_at=self.read_at and [self.read_at[k] for k in numbers],
+        )
+
+    def table(self) -> pd.DataFrame:
+        """Return the readings as a long table, indexed by time and station."""
+        lengths = [values.shape[1] for values in self.values]
+        positions = [start + np.arange(n) for start, n in zip(self.starts, lengths, strict=True)]
+        levels = self.grid.times(np.concatenate(positions)), self.names.repeat(lengths)
+        # No sensor can have the separator in its name.
+        index = pd.MultiIndex.from_arrays(levels, names=[f"{SEPARATOR}time", f"{SEPARATOR}station"])
+        table = pd.DataFrame(np.hstack(self.values).T, index, self.columns)
+        table.attrs = {"roles": self.roles, "units": self.units}
+        return table
 
 
 @dataclass(frozen=True)
@@ -115,6 +185,11 @@ class Cutter:
         return np.where(
             inside, self._raw[column, self._offsets[rows.station, None] + steps * inside], np.nan
         )
+
+    def recorded(self, rows: Rows, names: Sequence[Any], horizon: int) -> Scenario:
+        """Return what the record itself holds of some triggers for the steps after each origin."""
+        steps = np.arange(1, horizon + 1)
+        return {name: self.read(rows, steps, self.readings.columns.index(name)) for name in names}
 
     def labels(self, rows: Rows, horizon: int) -> Floats:
         """Return the movement from each origin, as (row, step ahead); gaps stay NaN."""

@@ -8,10 +8,7 @@ import pandas as pd
 
 from slopecast._utils import Floats
 from slopecast.windows._base import fit_steps, keep_names, predict_steps
-from slopecast.windows._cutter import MIN_READINGS, Cutter, Rows
-
-# The coming values of some triggers, each as (row, step ahead).
-Scenario = dict[Any, Floats]
+from slopecast.windows._cutter import MIN_READINGS, Cutter, Rows, Scenario
 
 _MAX_TRAINING_CELLS = 20_000_000
 # A sample takes fewer stations before it takes fewer rows than this from each.
@@ -22,11 +19,7 @@ class WindowModel:
     """A scikit-learn regressor that trains on the site's windows."""
 
     def __init__(
-        self,
-        estimator: Any,
-        history: int,
-        horizon: int,
-        known_ahead: Sequence[Any] = (),
+        self, estimator: Any, history: int, horizon: int, known_ahead: Sequence[Any]
     ) -> None:
         self.estimator, self.history, self.horizon = estimator, history, horizon
         self.known_ahead = list(known_ahead)
@@ -58,11 +51,8 @@ class WindowModel:
         self, cutter: Cutter, rows: Rows, scenario: Scenario, dated: bool = False
     ) -> Floats:
         """Return (row, step ahead). Without a scenario, known triggers come from the record."""
-        steps, columns = np.arange(1, self.horizon + 1), cutter.readings.columns
-        coming = [
-            scenario[name] if name in scenario else cutter.read(rows, steps, columns.index(name))
-            for name in self.known_ahead
-        ]
+        known = cutter.recorded(rows, self.known_ahead, self.horizon) | scenario
+        coming = [known[name] for name in self.known_ahead]
         values = np.hstack([cutter.windows(rows, self.history).reshape(len(rows), -1), *coming])
         # Undated rows escape the estimator's look-ahead check, for callers that make their own.
         index = cutter.index(rows, self.horizon) if dated else None

@@ -12,7 +12,6 @@ from slopecast.neural.pretrained._weights import shipped_weights
 from slopecast.neural.pretrained.features import Channels, Inputs, Requests, build_inputs
 from slopecast.windows import NEIGHBOURS
 
-UNDATED_STEPS_PER_YEAR = 365.25
 # A block's arrays should stay in the processor's cache. These limits change no forecast.
 _BLOCK_REQUESTS = 1024
 _BLOCK_FORECASTS = 16_384

@@ -1,14 +1,14 @@
 """The pretrained network as a scikit-learn regressor."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 
 from slopecast._utils import POSITIVE, WHOLE, Floats, Seed, even_sample, fit_context
 from slopecast.neural.pretrained._inference import (
-    UNDATED_STEPS_PER_YEAR,
     Records,
     check_horizon,
     interpolate_quantiles,
@@ -17,7 +17,7 @@ from slopecast.neural.pretrained._inference import (
 from slopecast.neural.pretrained._roles import SAMPLED_RECORDS, assign_slots
 from slopecast.neural.pretrained._weights import require_weights, weights_digest
 from slopecast.neural.pretrained.features import LEVELS, Requests
-from slopecast.records import Role, role_of
+from slopecast.records import DAYS_PER_YEAR, Role, role_of
 from slopecast.windows import NEIGHBOURS, Origins, WindowRegressor
 
 # Adding components back together leaves errors of about this share of the largest value.
@@ -37,6 +37,7 @@ def _without_padding(windows: Floats, *, keep_last: bool) -> Floats:
     return np.where(changed, windows, np.nan)
 
 
+@dataclass(repr=False, eq=False)
 class PretrainedLSTMRegressor(WindowRegressor):
     """A network that learned from simulated slopes, and needs no training on the site.
 
@@ -91,6 +92,14 @@ class PretrainedLSTMRegressor(WindowRegressor):
     (1, 4)
     """
 
+    fine_tune_epochs: int = 0
+    _: KW_ONLY
+    learning_rate: float = 3e-4
+    steps_per_year: float | None = None
+    device: str = "cpu"
+    random_state: Seed = None
+
+    _fits_any_table = False
     _parameter_constraints = {
         "fine_tune_epochs": [WHOLE],
         "learning_rate": [POSITIVE],
@@ -99,21 +108,6 @@ class PretrainedLSTMRegressor(WindowRegressor):
         "device": "no_validation",
         "random_state": ["random_state"],
     }
-
-    def __init__(
-        self,
-        fine_tune_epochs: int = 0,
-        *,
-        learning_rate: float = 3e-4,
-        steps_per_year: float | None = None,
-        device: str = "cpu",
-        random_state: Seed = None,
-    ) -> None:
-        self.fine_tune_epochs = fine_tune_epochs
-        self.learning_rate = learning_rate
-        self.steps_per_year = steps_per_year
-        self.device = device
-        self.random_state = random_state
 
     @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any) -> Self:
@@ -135,7 +129,7 @@ class PretrainedLSTMRegressor(WindowRegressor):
         check_horizon(int(self.steps_ahead_.max()))
         origins = Origins.of(X, y)
         dated = origins.steps_per_year if origins else None
-        self.steps_per_year_ = self.steps_per_year or dated or UNDATED_STEPS_PER_YEAR
+        self.steps_per_year_ = self.steps_per_year or dated or DAYS_PER_YEAR
         self.slots_ = self._assign_slots(values[even_sample(len(values), SAMPLED_RECORDS)])
         self.rain_ = self.slots_.get("rain")
         self.levels_ = [self.slots_[slot] for slot in LEVELS if slot in self.slots_]
@@ -225,8 +219,3 @@ class PretrainedLSTMRegressor(WindowRegressor):
             raise ValueError(f"quantiles must lie between 0 and 1, not {quantiles!r}.")
         result = interpolate_quantiles(self._output(self._start_predict(X)), levels)
         return result[:, 0] if self._flat_output else result
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = True
-        return tags

@@ -7,9 +7,14 @@ Two rules hold throughout, and tests check both:
 - Inputs are free of the target's unit, zero and direction.
 """
 
-from slopecast.neural.pretrained.features._channels import LEVELS, SLOTS, Channels, Requests
 from slopecast.neural.pretrained.features._inputs import Inputs, build_inputs, feature_names
-from slopecast.neural.pretrained.features._statistics import fading_mean
+from slopecast.neural.pretrained.features._statistics import (
+    LEVELS,
+    SLOTS,
+    Channels,
+    Requests,
+    fading_mean,
+)
 
 __all__ = [
     "LEVELS",

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from slopecast._utils import ratio
-from slopecast.neural.pretrained.features._channels import Features
 from slopecast.neural.pretrained.features._motion import LINES, TargetMotion
 from slopecast.neural.pretrained.features._statistics import (
+    Features,
     blank_as,
     lagged,
     log_ratio,

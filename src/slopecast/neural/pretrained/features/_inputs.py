@@ -6,7 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slopecast._utils import Floats, ratio
-from slopecast.neural.pretrained.features._channels import (
+from slopecast.neural.pretrained.features._character import describe_character
+from slopecast.neural.pretrained.features._motion import (
+    TargetMotion,
+    changing_velocities,
+    distant_levels,
+    noise_corrections,
+    steady_velocities,
+)
+from slopecast.neural.pretrained.features._responses import Responses
+from slopecast.neural.pretrained.features._seasons import Seasons
+from slopecast.neural.pretrained.features._statistics import (
     INFLOWS,
     LEVELS,
     SLOTS,
@@ -14,18 +24,7 @@ from slopecast.neural.pretrained.features._channels import (
     Features,
     Requests,
 )
-from slopecast.neural.pretrained.features._character import describe_character
-from slopecast.neural.pretrained.features._guesses import (
-    changing_velocities,
-    distant_levels,
-    noise_corrections,
-    steady_velocities,
-)
-from slopecast.neural.pretrained.features._motion import TargetMotion
-from slopecast.neural.pretrained.features._neighbours import NeighbourMotion
-from slopecast.neural.pretrained.features._responses import Responses
-from slopecast.neural.pretrained.features._seasons import Seasons
-from slopecast.neural.pretrained.features._triggers import Inflow, Stage
+from slopecast.neural.pretrained.features._triggers import Inflow, NeighbourMotion, Stage
 
 # The LSTM reads the spans between these counts of steps before the origin, oldest first.
 _SPAN_EDGES = np.array([0, 1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 40, 72])

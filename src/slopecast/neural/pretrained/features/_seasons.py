@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from slopecast._utils import Floats, Integers, ratio
-from slopecast.neural.pretrained.features._channels import Features
 from slopecast.neural.pretrained.features._motion import TargetMotion
 from slopecast.neural.pretrained.features._statistics import (
     CYCLE_DISCOUNT,
     EARLIER_CYCLES,
     TINY,
+    Features,
     blank_as,
     fading_mean,
     lagged,

@@ -15,9 +15,9 @@ from torch.nn.functional import huber_loss
 
 from slopecast._utils import Floats, Integers, ratio
 from slopecast.datasets import YEAR
+from slopecast.neural._modules import GuessMixer
 from slopecast.neural._recurrent import LSTMRegressor
 from slopecast.neural._row_inputs import RowInputs, TriggerWindows, row_inputs
-from slopecast.neural._row_modules import GuessMixer
 from slopecast.neural._runtime import isolated
 from slopecast.neural._scalings import PRETRAINED_SLOTS, steps_per_cycle
 from slopecast.neural.pretrained.features import SLOTS
@@ -28,8 +28,8 @@ from slopecast.neural.pretrained.training._batches import (
     draw_record_example,
     draw_step,
 )
-from slopecast.neural.pretrained.training._loss import Truth, truth_in_unit
 from slopecast.neural.pretrained.training._pretraining import Course
+from slopecast.neural.pretrained.training._torch import Truth, truth_in_unit
 from slopecast.signal import bridge_gaps, project_gaps
 from slopecast.windows import COMPONENTS
 

@@ -9,8 +9,7 @@ from slopecast.neural.pretrained._inference import Records, inputs_by_block
 from slopecast.neural.pretrained._network import apply_network
 from slopecast.neural.pretrained._weights import shipped_weights
 from slopecast.neural.pretrained.features import Inputs, Requests
-from slopecast.neural.pretrained.training._loss import Truth, forecast_loss, truth_in_unit
-from slopecast.neural.pretrained.training._torch import TORCH
+from slopecast.neural.pretrained.training._torch import TORCH, Truth, forecast_loss, truth_in_unit
 
 _BATCH_ROWS = 64
 

@@ -12,10 +12,8 @@ from tqdm.auto import tqdm
 from slopecast._utils import Floats
 from slopecast.neural.pretrained._network import apply_network
 from slopecast.neural.pretrained.features import Inputs
-from slopecast.neural.pretrained.training._batches import draw_examples
-from slopecast.neural.pretrained.training._loss import Truth, forecast_loss
-from slopecast.neural.pretrained.training._origins import ORIGINS_PER_RECORD
-from slopecast.neural.pretrained.training._torch import TORCH, initial_weights
+from slopecast.neural.pretrained.training._batches import ORIGINS_PER_RECORD, draw_examples
+from slopecast.neural.pretrained.training._torch import TORCH, Truth, forecast_loss, initial_weights
 
 DRAWS_PER_ROUND = 2000
 RECORDS_PER_DRAW = 16

@@ -1,10 +1,37 @@
-"""The network's layers and weights in torch."""
+"""The network's layers and weights in torch, and the loss that it learns by.
 
+The point forecast must be the expected movement. Squared error has that as its minimum, if an
+example's weight does not depend on its outcome. Absolute error would give the median, and dividing
+by the movement of the same few months would teach that large movements matter little. So weights
+rest on the network's own spread and on several years of the record.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.functional import huber_loss
 
-from slopecast.neural.pretrained._network import LSTM_WIDTH, Backend, Weights, layer_shapes
+from slopecast._utils import Floats, ratio
+from slopecast.neural.pretrained._network import (
+    LSTM_WIDTH,
+    MEDIAN,
+    QUANTILES,
+    Backend,
+    Weights,
+    layer_shapes,
+)
+
+# However sure the network is, it is not asked for more precision than this share of `typical`.
+_FINEST_ERROR = 0.1
+# Squared error is divided by spread ** 0.7 * typical ** 1.3, so quiet times count for something.
+_SPREAD_POWER = 0.7
+# Beyond this many typical misses the loss is a straight line, or one surge would rule a batch.
+# That puts the forecast a little below the mean where rare surges carry most of the movement.
+_WILD_MISS = 2.5
+_QUANTILE_WEIGHT = 3.0
 
 
 def _lstm(spans: Tensor, weights: Weights) -> Tensor:
@@ -43,3 +70,51 @@ def initial_weights(seed: int) -> dict[str, Tensor]:
         weights[f"{name}.weight"] = spread * torch.randn(n_outputs, n_inputs, generator=generator)
         weights[f"{name}.bias"] = torch.zeros(n_outputs)
     return weights
+
+
+class Truth(NamedTuple):
+    """What happened, as (request, horizon), in the inputs' unit."""
+
+    movement: Tensor
+    typical: Tensor  # the miss of simple forecasts, over the years before and after
+    weight: Tensor  # 0 where nothing was read; it also undoes the oversampling of rare events
+
+
+def truth_in_unit(movement: Floats, typical: Floats, weight: Floats, unit: Floats) -> list[Floats]:
+    """Return `Truth`'s fields. A series that has not yet changed has no unit, and no weight."""
+    size = np.abs(unit)
+    return [ratio(movement * np.sign(unit), size), ratio(typical, size), weight * (size > 0)]
+
+
+def _mean_loss(mean: Tensor, spread: Tensor, truth: Truth) -> Tensor:
+    local = spread + _FINEST_ERROR * truth.typical
+    lasting = torch.maximum(truth.typical, spread)
+    scale = (local**_SPREAD_POWER * lasting ** (2 - _SPREAD_POWER)).sqrt()
+    miss = (mean - truth.movement) / scale
+    return 2 * huber_loss(miss, torch.zeros_like(miss), reduction="none", delta=_WILD_MISS)
+
+
+def _quantile_loss(quantiles: Tensor, spread: Tensor, truth: Truth) -> Tensor:
+    """Pinball loss after an increasing function, which tames wild misses and moves no quantile."""
+    median = quantiles.detach()[..., MEDIAN, None]
+
+    def tamed(values: Tensor) -> Tensor:
+        return torch.asinh((values - median) / spread[..., None])
+
+    miss = tamed(truth.movement[..., None]) - tamed(quantiles)
+    levels = torch.tensor(QUANTILES, device=quantiles.device)
+    pinball = miss * (levels - (miss < 0).float())
+    # Without this, the outer quantiles would hardly count.
+    return (pinball / (levels * (1 - levels)).sqrt()).mean(-1)
+
+
+def forecast_loss(output: Tensor, truth: Truth) -> Tensor:
+    """Score the mean by squared error, and the quantiles by pinball loss."""
+    mean = output[..., 0]
+    quantiles = output[..., 1:]
+    # A third of the 90% interval is about a standard deviation. It depends on the past alone.
+    width = quantiles[..., QUANTILES.index(0.95)] - quantiles[..., QUANTILES.index(0.05)]
+    spread = width.detach() / 3 + 1e-3
+    loss = _mean_loss(mean, spread, truth)
+    loss = loss + _QUANTILE_WEIGHT * _quantile_loss(quantiles, spread, truth)
+    return (loss * truth.weight).mean()

@@ -1,15 +1,35 @@
-"""The maximal information coefficient, compiled.
+"""Deng's gray coefficient and the maximal information coefficient, compiled.
 
-One series is cut into rows of equal size, and the best cuts of the other into columns are found by
-dynamic programming. A division of sorted points into runs is given by the runs' `ends`.
+For the second, one series is cut into rows of equal size, and the best cuts of the other into
+columns are found by dynamic programming. A division of sorted points into runs is given by the
+runs' `ends`.
 """
 
 import numpy as np
 
 from slopecast._utils import Floats, Integers, compiled
 
+# So many readings of every series fit in the processor's cache together.
+_BLOCK = 512
+
 # A series' sorting order, the ends of its runs of ties, and its points' rows in each grid.
 Axis = tuple[Integers, Integers, Integers]
+
+
+@compiled
+def mean_coefficients(references: Floats, candidates: Floats, top: float, margin: float) -> Floats:
+    """Return the mean of top / (distance + margin), as (reference, candidate)."""
+    totals = np.zeros((len(references), len(candidates)))
+    for start in range(0, references.shape[1], _BLOCK):
+        for r in range(len(references)):
+            for c in range(len(candidates)):
+                a = references[r][start : start + _BLOCK]
+                b = candidates[c][start : start + _BLOCK]
+                total = 0.0
+                for j in range(len(a)):
+                    total += top / (abs(a[j] - b[j]) + margin)
+                totals[r, c] += total
+    return totals / references.shape[1]
 
 
 @compiled

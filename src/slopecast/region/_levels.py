@@ -1,13 +1,28 @@
-"""Let an area keep its number from run to run, and say what has become of it."""
+"""The one level of a site or an area, and what has become of each area since the last run."""
 
 import numpy as np
 import pandas as pd
 
 from slopecast._utils import Integers
-from slopecast.alerts import LEVEL_TYPE
-from slopecast.region._own_levels import NORMAL
+from slopecast.alerts import LEVEL_TYPE, LEVELS, Level
 
+# A station that cannot be judged needs someone's attention sooner than a normal one.
+URGENCY = [Level.ALARM, Level.WARNING, Level.WATCH, Level.NO_DATA, Level.NORMAL]
+# Radar loses some points to snow and plants in any season. With more gone, a slope could hide.
+SILENT_POINTS = 0.2
+
+NO_DATA, NORMAL, WATCH, WARNING, ALARM = range(len(LEVELS))
 NEW, ROSE, FELL, SAME, SILENT, HELD = "new", "rose", "fell", "same", "silent", "held"
+
+
+def site_level(levels: pd.Series, *, of_points: bool = False) -> Level:
+    """Return the highest raised level; else `no_data` if any station has it; else `normal`.
+
+    Of a satellite's points, up to a fifth may have `no_data` in a scene that is `normal`.
+    """
+    most_urgent = min(map(Level, levels.unique()), key=URGENCY.index, default=Level.NO_DATA)
+    is_covered = of_points and (levels == Level.NO_DATA).mean() <= SILENT_POINTS
+    return Level.NORMAL if most_urgent == Level.NO_DATA and is_covered else most_urgent
 
 
 def middle_level(levels: pd.Series) -> int:
