@@ -8,6 +8,7 @@ import contextlib
 import io
 import tempfile
 import time
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -41,13 +42,7 @@ KNOWN = {
     "daily, 1 year": ("D", {"years": 1}),
     "monthly, 4 years": ("MS", {"years": 4}),
 }
-REAL = {
-    "Corral middle": ("corral_middle_daily", [None, "W"]),
-    "Corral toe": ("corral_toe_daily", [None, "W"]),
-    "Stampa": ("stampa_daily", [None, "W"]),
-    "Qili": ("qili_daily", [None, "W"]),
-    "Outang": ("outang_monthly", [None]),
-}
+REAL = ("corral_middle_daily", "corral_toe_daily", "stampa_daily", "qili_daily", "outang_monthly")
 
 
 def steps_of(case):
@@ -104,7 +99,7 @@ def unrelated_weather(seeds):
         print(table.groupby(key).sum(numeric_only=True).iloc[:, -3:].to_string())
 
 
-def rain_duration(site, steps, X, shares):
+def rain_duration(site, X, shares):
     """Score a plain threshold: rain = a * duration ** b over any of 1 to 15 days, or 1 to 3 steps.
 
     On the earlier dates, a and b have the largest share of passes hit less that of false alarms.
@@ -125,21 +120,21 @@ def rain_duration(site, steps, X, shares):
 
 
 def real():
-    """Print the scores on later dates, at each record's 90th percentile of speed."""
-    for name, (task, steps) in REAL.items():
+    """Print the scores on later dates, at the command's own speed and at half of it."""
+    for task, share in product(REAL, (1, 0.5)):
         table = read_monitoring(DATA / "tasks" / f"{task}.csv")
         triggers = list(table.columns.intersection(["rain_mm", "reservoir_level_m"]))
-        for step in steps:
-            site = Steps.of(table, "displacement_mm", triggers, step)
-            limit = site.percentile_limit("watch", site.days)
-            found = find_threshold(site, limit)
-            print(f"{name}, {site.days:.3g} days: {limit.speed:.3g} mm/day over {limit.days:.3g}")
-            print(f"  {found.verdict.name} at {found.model.chance}; {found.score}")
-            print(found.model.thresholds_.to_string(header=False))
-            plain = rain_duration(site, *site.windows(limit))
-            scores = {"ours": found.score, "season": found.season_score, "rain-duration": plain}
-            for method, s in scores.items():
-                print(f"  {method}: {s.hits} / {s.false_alarms} / {s.time_above:.0%}")
+        site = Steps.of(table, "displacement_mm", triggers)
+        usual = site.percentile_limit("watch", site.days)
+        limit = replace(usual, speeds=dict.fromkeys(usual.speeds, share * usual.speed))
+        found = find_threshold(site, limit)
+        print(f"{task}, {limit.speed:.3g} mm/day over {limit.days:.3g} days: {found.verdict.name}")
+        print(f"  {found.score.passes} of {found.score.steps} passed; chance {found.model.chance}")
+        print(found.model.thresholds_.to_string(header=False))
+        plain = rain_duration(site, *site.windows(limit)[1:])
+        scores = {"ours": found.score, "season": found.season_score, "rain-duration": plain}
+        for method, score in scores.items():
+            print(f"  {method}: {score.hits} / {score.false_alarms} / {score.time_above:.0%}")
 
 
 def speed():

@@ -100,6 +100,16 @@ def test_long_and_short_steps(find, step, n, options, period):
     assert (row["period"], row["threshold"]) == (period, pytest.approx(size, rel=0.15))
 
 
+def test_uneven_surveys_beside_daily_rain(find):
+    table = weather(n=3000)[["rain_mm"]]
+    table["x_mm"] = (table["rain_mm"].rolling(14, min_periods=1).mean()).cumsum()
+    rng = np.random.default_rng(0)
+    surveys = np.arange(20, 2980, 14) + rng.integers(-2, 3, 212)
+    table.loc[~np.isin(np.arange(3000), surveys), "x_mm"] = np.nan
+    row = find(table, "--speed", "6")[1].iloc[0]
+    assert row["threshold"] / row["period_days"] == pytest.approx(6, rel=0.15)
+
+
 def test_elapsed_time_has_a_season_too(find):
     table = seasonal_only(0, 1100)[["rain_mm", "x_mm"]]
     dated = find(table, "--speed", "3")[1]

@@ -15,7 +15,7 @@ _NEARLY = 0.9
 _REASONS = {
     Verdict.TOO_SHORT: "it has only {steps} that can be judged, and that is too few to test one",
     Verdict.SELDOM_PASSED: "the speed was passed in {passes}, which is too few to learn from",
-    Verdict.ALWAYS_PASSED: "the speed was passed nearly all the time, whatever the weather",
+    Verdict.ALWAYS_PASSED: "the speed was passed most of the time. Choose a higher --speed",
     Verdict.UNRELATED: "the fast steps follow {triggers} no more than the season and chance would",
     Verdict.NOT_REACHED: "the fast steps follow {triggers}, but no amount that it has seen divides "
     "them from the rest at a chance of {chance:.0%}. Try another --chance, --speed or --step",
@@ -128,7 +128,8 @@ def cautions(site: Steps, threshold: Threshold) -> Iterator[str]:
             "Rain and drawdown add up here, as the chart's shades show. A site file limits each on "
             "its own. Both at once can move the slope while each is under its limit."
         )
-    n_passes, n_judged = np.sum(site.shares_of(threshold.limit) >= 1), threshold.chart.passed.sum()
+    n_passes = np.sum(site.shares_of(threshold.limit)[threshold.steps[0] :] >= 1)
+    n_judged = threshold.chart.passed.sum()
     if n_judged < _NEARLY * n_passes:
         yield (
             f"{n_passes - n_judged} of the {n_passes} passes are left out, since too little of the "

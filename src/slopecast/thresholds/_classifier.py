@@ -199,12 +199,11 @@ class TriggerThresholdClassifier(ClassifierMixin, WindowEstimator):
 
         rows = even_sample(len(values), _MOST_ROWS)
         totals, calendar = self._totals(values[rows]), Calendar(position[rows], per_year)
-        search = Search(self._sensors, totals, passed[rows], calendar, self.max_delay)
-        if speed is not None:
-            speed = check_X_y(values, speed, y_numeric=True)[1][rows]
-        p_values = {trigger: search.p_value(trigger, speed) for trigger in self._sensors}
-        self._fit, self._loads = search.run(self.combine, p_values)
-        self._describe(totals, p_values, per_year)
+        speed = passed if speed is None else check_X_y(values, speed, y_numeric=True)[1]
+        search = Search(self._sensors, totals, passed[rows], speed[rows], calendar, self.max_delay)
+        found = search.run(self.combine)
+        self._fit, self._loads = found.fit, found.loads
+        self._describe(totals, found.p_values, per_year)
         return self
 
     def _describe(self, totals: Totals, p_values: dict[str, float], per_year: float | None) -> None:

@@ -1,7 +1,7 @@
 """Choose the sensor, the period and the delay of each trigger, and which triggers count."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from slopecast.thresholds._season import SIGNIFICANT, Calendar
 
 RAIN, DRAWDOWN = "rain", "drawdown"
 # Each length that is tried is at most this many times the one before, or one step longer.
-_PERIOD_RATIO, _DELAY_RATIO, _TESTED_RATIO = 1.06, 1.4, 1.5
+_PERIOD_RATIO, _DELAY_RATIO, _TESTED_RATIO = 1.06, 1.4, 1.15
 _LONGEST_DELAY_SHARE = 1 / 4
 _SHORTLIST = 3
 # A richer fit must gain 1 in log-likelihood, and this for each e-fold of the steps searched.
@@ -60,12 +60,22 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False)
+class Found:
+    """The chosen fit, and the best load and the p-value of each trigger, in it or not."""
+
+    fit: Fit
+    loads: dict[str, Load]
+    p_values: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
 class Search:
-    """The training rows, and the sensors of each trigger."""
+    """The sensors of each trigger, and the training rows."""
 
     sensors: Mapping[str, Sequence[str]]
     totals: Totals
     passed: Floats
+    speed: Floats
     calendar: Calendar
     max_delay: int | None
 
@@ -79,15 +89,16 @@ class Search:
                 loads += [Load(trigger, sensor, period, delay) for period in periods]
         return loads
 
-    def p_value(self, trigger: str, speed: Floats | None) -> float:
+    def _p_value(self, trigger: str, rows: Flags | slice = slice(None)) -> float:
         """Test a trigger over all of its sensors and periods."""
         loads = [
             Load(trigger, sensor, period)
             for sensor in self.sensors[trigger]
             for period in _lengths(len(self.totals[sensor]) - 1, _TESTED_RATIO)
         ]
-        standard = snap(standardise(sizes(loads, self.totals).T))
-        return self.calendar.p_value(standard, self.passed, speed)
+        standard = snap(standardise(sizes(loads, self.totals)[rows].T))
+        calendar = replace(self.calendar, position=self.calendar.position[rows])
+        return calendar.p_value(standard, self.passed[rows], self.speed[rows])
 
     def _fit(self, loads: Sequence[Load], adds_up: bool = False) -> Fit:
         values = sizes(loads, self.totals)
@@ -121,30 +132,38 @@ class Search:
         delayed = best_of([load for load in ranked if load.delay])
         return delayed if self._is_clearly_better(delayed, prompt) else prompt
 
-    def _joined(self, fit: Fit, kept: Load, trigger: str) -> Fit:
-        """Keep one load of a fit, and choose the other trigger's from the passes that it leaves."""
-        at = fit.loads.index(kept)
-        return self._best(trigger, [kept], kept.of(self.totals) < fit.curve.middle[at])
+    def _short_of(self, fit: Fit, at: int) -> Flags:
+        """Flag the rows whose passes one load of a fit leaves unexplained."""
+        return fit.loads[at].of(self.totals) < fit.curve.middle[at]
 
-    def run(self, combine: str, p_values: Mapping[str, float]) -> tuple[Fit, dict[str, Load]]:
-        """Return the plainest fit that the rows call for, and each trigger's best load."""
+    def _pair(self, first: Fit, second: str, combine: str) -> Fit:
+        """Choose the second trigger's load beside the first, and then the first's again."""
+        both = self._best(second, first.loads, self._short_of(first, 0))
+        both = self._best(first.loads[0].trigger, both.loads[1:], self._short_of(both, 1))
+        if combine == "either":
+            return both
+        summed = self._fit(both.loads, adds_up=True)
+        return summed if combine == "sum" or self._is_clearly_better(summed, both) else both
+
+    def run(self, combine: str) -> Found:
+        """Return the plainest fit that the rows call for."""
         alone = {trigger: self._best(trigger) for trigger in self.sensors}
-        loads = {trigger: fit.loads[0] for trigger, fit in alone.items()}
+        p_values = {trigger: self._p_value(trigger) for trigger in self.sensors}
         # One that has shown more than the season goes first, however well the season fits.
         first, *rest = sorted(
             alone, key=lambda t: (p_values[t] > SIGNIFICANT, -alone[t].log_likelihood)
         )
         best, constant = alone[first], self._fit([])
         for second in rest:
-            both = self._joined(best, loads[first], second)
-            both = self._joined(both, both.loads[1], first)
-            if combine != "either":
-                summed = self._fit(both.loads, adds_up=True)
-                if combine == "sum" or self._is_clearly_better(summed, both):
-                    both = summed
+            rows = self._short_of(best, 0)
+            if p_values[first] <= SIGNIFICANT < p_values[second] and rows.any():
+                # The first trigger's passes would drown those of the second.
+                p_values[second] = self._p_value(second, rows)
+            both = self._pair(best, second, combine)
             # A trigger that may be no more than the season must earn its place twice over.
             if self._is_clearly_better(both, best, 1 if p_values[second] <= SIGNIFICANT else 2):
                 best = both
         if not self._is_clearly_better(best, constant) and p_values[first] > SIGNIFICANT:
             best = constant
-        return best, loads | {load.trigger: load for load in best.loads}
+        loads = {load.trigger: load for fit in (*alone.values(), best) for load in fit.loads}
+        return Found(best, loads, p_values)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.linalg import orth
 from scipy.stats import rankdata
@@ -16,7 +17,9 @@ SIGNIFICANT = 0.01
 _HARMONICS_A_YEAR, _FEWEST_HARMONICS, _MOST_HARMONICS = 3, 4, 26
 # A load that has less of its variance left is the season, and what is left is an artefact.
 _LEAST_UNSEASONAL = 0.1
-# Slid by so few steps, a true trigger may agree even better, as when the slope answers late.
+# A slope may answer late, so each slide is the best of those up to this share of the record on.
+_LATE_SHARE = 1 / 200
+# A true trigger still agrees when slid by so few steps more, so those slides are no rivals.
 _NEAR_STEPS = 2
 # No slide is taken to scatter by less than this share of the mean variance.
 _LEAST_VARIANCE = 0.01
@@ -87,7 +90,7 @@ class Calendar:
         blocks = self._step // int(np.sqrt(len(self._rows_by_step)))
         return max(float(np.sum(np.bincount(blocks, misses) ** 2) / np.sum(misses**2)), 1.0)
 
-    def p_value(self, loads: Floats, passed: Floats, speed: Floats | None) -> float:
+    def p_value(self, loads: Floats, passed: Floats, speed: Floats) -> float:
         """Return how often a trigger would agree as well with the passes if it did not move them.
 
         The season and the trend are taken out of both. The trigger is then slid along the record
@@ -97,14 +100,17 @@ class Calendar:
         edges = np.quantile(loads, 1 - passed.mean(), axis=1, keepdims=True)
         trigger = self._anomalies(np.vstack([loads, loads > edges]))
         # The order of the speeds tells more than the few passes of a short record do.
-        order = 0 if speed is None else _ORDER_WEIGHT * rankdata(speed) / len(speed)
+        order = _ORDER_WEIGHT * rankdata(speed) / len(speed)
         slope = self._anomalies((passed + order)[None])
         # Changes from step to step show whether the two also start and stop together.
         has_both = np.diff(self._rows_by_step.clip(max=1), prepend=0) == 0
         changes = (np.diff(one, prepend=0) * has_both for one in (trigger, slope))
         best = np.vstack([self._agreement(trigger, slope), self._agreement(*changes)]).max(axis=0)
-        forward, reversed_ = np.split(best, 2)
-        others = np.r_[forward[1 + _NEAR_STEPS : -_NEAR_STEPS], reversed_]
+        late = int(_LATE_SHARE * slope.shape[1])
+        slides = np.pad(best.reshape(2, -1), ((0, 0), (0, late)), mode="wrap")
+        forward, reversed_ = sliding_window_view(slides, late + 1, axis=1).max(axis=2)
+        near = late + _NEAR_STEPS
+        others = np.r_[forward[1 + near : -near], reversed_]
         # The true slide counts as half of one, which makes the share fair when slides are few.
         return float((0.5 + np.sum(others >= forward[0] - _ROUNDING)) / (1 + len(others)))
 

@@ -146,7 +146,7 @@ def _verdict(model: TriggerThresholdClassifier, passed: Flags, score: Score) -> 
         return Verdict.TOO_SHORT
     if passed.sum() < FEWEST_STEPS:
         return Verdict.SELDOM_PASSED
-    if (~passed).sum() < FEWEST_STEPS:
+    if passed.mean() > 1 / 2 and not model.supported_:
         return Verdict.ALWAYS_PASSED
     if model.thresholds_["p_value"].min() > SIGNIFICANT:
         return Verdict.UNRELATED
