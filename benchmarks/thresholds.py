@@ -120,8 +120,8 @@ def rain_duration(site, X, shares):
 
 
 def real():
-    """Print the scores on later dates, at the command's own speed and at half of it."""
-    for task, share in product(REAL, (1, 0.5)):
+    """Print the scores on later dates, at the command's own speed and at lower ones."""
+    for task, share in product(REAL, (1, 0.5, 0.25)):
         table = read_monitoring(DATA / "tasks" / f"{task}.csv")
         triggers = list(table.columns.intersection(["rain_mm", "reservoir_level_m"]))
         site = Steps.of(table, "displacement_mm", triggers)

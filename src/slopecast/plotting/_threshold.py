@@ -96,7 +96,9 @@ class ThresholdDisplay(Display):
 
     def _draw_map(self, ax: Any) -> None:
         chart, axes = self.chart, self.chart.middles
-        shades = ax.contourf(*axes, chart.chance.T, np.linspace(0, 1, 11), cmap="Oranges")
+        shades = ax.contourf(
+            *axes, chart.chance.T, np.linspace(0, 1, 11), cmap="Oranges", alpha=0.6
+        )
         ax.figure.colorbar(shades, ax=ax, label=_CHANCE)
         hatched = ax.contourf(*axes, chart.is_unseen.T, [0.5, 1.5], colors="none", hatches=["//"])
         hatched.set(edgecolor=GRAY, linewidth=0)
