@@ -18,7 +18,7 @@ _ROUNDING = 1e-12
 def by_partial_autocorrelation(windows: Floats) -> tuple[int, Floats]:
     """Keep the target's steps back to the last whose partial autocorrelation is significant.
 
-    The windows climb, so their steps are tested. The 5% level is shared among the lags.
+    The windows climb, so their steps are tested. The 5% risk is shared among the lags.
     """
     most_steps = len(windows) // _ROWS_PER_LAG + 1
     newest_first = np.diff(windows)[:, ::-1][:, :most_steps]
@@ -38,7 +38,7 @@ def by_partial_autocorrelation(windows: Floats) -> tuple[int, Floats]:
     return int(n_steps) + 1, np.array(partial)
 
 
-def _levels(values: Floats) -> Floats:
+def _classes(values: Floats) -> Floats:
     """Class values as low, middling or high, at half a standard deviation from their mean."""
     scaled = snap(standardise(values))
     return np.sign(scaled) * (np.abs(scaled) > 0.5)
@@ -50,10 +50,10 @@ def by_set_pairs(channels: list[Floats], movement: Floats) -> tuple[int, Floats]
     The connection degree is the share of rows in the same class less the share in contrary ones.
     An inverse driver is paired with its classes reversed.
     """
-    reference = _levels(movement)
+    reference = _classes(movement)
     degrees = np.zeros(max(windows.shape[1] for windows in channels))
     for windows in channels:
-        totals = _levels(np.cumsum(windows[:, ::-1], axis=1).T)
+        totals = _classes(np.cumsum(windows[:, ::-1], axis=1).T)
         varies = totals.any(axis=1)
         for sign in (1, -1):
             distance = np.abs(totals - sign * reference)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from slopecast._utils import PROPER_SHARE, WHOLE, Floats, StrOptions, even_sample, fit_context
 from slopecast.records import DAYS_PER_YEAR, Role, as_list, role_of
 from slopecast.thresholds._search import DRAWDOWN, RAIN, Search, Totals, sizes
-from slopecast.thresholds._season import SIGNIFICANT, Calendar
+from slopecast.thresholds._season import SIGNIFICANT, RowDates
 from slopecast.windows import Origins, TrainingPeriod, WindowEstimator, steps_ahead
 
 _MOST_ROWS = 30_000
@@ -198,7 +198,7 @@ class TriggerThresholdClassifier(ClassifierMixin, WindowEstimator):
         per_year = origins.steps_per_year if origins else None
 
         rows = even_sample(len(values), _MOST_ROWS)
-        totals, calendar = self._totals(values[rows]), Calendar(position[rows], per_year)
+        totals, calendar = self._totals(values[rows]), RowDates(position[rows], per_year)
         speed = passed if speed is None else check_X_y(values, speed, y_numeric=True)[1]
         search = Search(self._sensors, totals, passed[rows], speed[rows], calendar, self.max_delay)
         found = search.run(self.combine)

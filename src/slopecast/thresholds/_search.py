@@ -7,7 +7,7 @@ import numpy as np
 
 from slopecast._utils import Flags, Floats, snap, standardise
 from slopecast.thresholds._curve import Curve, fit_curve, log_likelihood, promise
-from slopecast.thresholds._season import SIGNIFICANT, Calendar
+from slopecast.thresholds._season import SIGNIFICANT, RowDates
 
 RAIN, DRAWDOWN = "rain", "drawdown"
 # Each length that is tried is at most this many times the one before, or one step longer.
@@ -76,7 +76,7 @@ class Search:
     totals: Totals
     passed: Floats
     speed: Floats
-    calendar: Calendar
+    calendar: RowDates
     max_delay: int | None
 
     def _candidates(self, trigger: str) -> list[Load]:

@@ -34,7 +34,7 @@ def harmonics(years: Floats, count: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Calendar:
+class RowDates:
     """Each row's date, in steps. The rows of one date, from several stations, count once."""
 
     position: Integers

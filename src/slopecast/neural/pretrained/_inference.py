@@ -85,11 +85,11 @@ def run_network(records: Records, requests: Requests, weights: Weights | None = 
     return output
 
 
-def interpolate_quantiles(output: Floats, levels: Sequence[float] | Floats) -> Floats:
+def interpolate_quantiles(output: Floats, shares: Sequence[float] | Floats) -> Floats:
     """Return any quantiles from `run_network`'s; the tails beyond its own are exponential."""
     knots = logit(QUANTILES)
-    wanted = logit(levels)
+    wanted = logit(shares)
     lower = np.clip(np.searchsorted(knots, wanted) - 1, 0, len(knots) - 2)
-    share = (wanted - knots[lower]) / np.diff(knots)[lower]
+    part = (wanted - knots[lower]) / np.diff(knots)[lower]
     quantiles = output[..., 1:]
-    return quantiles[..., lower] + share * np.diff(quantiles)[..., lower]
+    return quantiles[..., lower] + part * np.diff(quantiles)[..., lower]

@@ -207,15 +207,15 @@ class PretrainedLSTMRegressor(WindowRegressor):
         X : DataFrame or array of shape (n_rows, n_columns)
             Windows like those of `fit`.
         quantiles : array-like, default=(0.05, 0.5, 0.95)
-            Levels between 0 and 1.
+            Shares between 0 and 1.
 
         Returns
         -------
         ndarray
             In y's shape, with one more axis at the end.
         """
-        levels = np.atleast_1d(np.asarray(quantiles, dtype=float))
-        if not ((levels > 0) & (levels < 1)).all():
+        shares = np.atleast_1d(np.asarray(quantiles, dtype=float))
+        if not ((shares > 0) & (shares < 1)).all():
             raise ValueError(f"quantiles must lie between 0 and 1, not {quantiles!r}.")
-        result = interpolate_quantiles(self._output(self._start_predict(X)), levels)
+        result = interpolate_quantiles(self._output(self._start_predict(X)), shares)
         return result[:, 0] if self._flat_output else result

@@ -102,10 +102,10 @@ def _quantile_loss(quantiles: Tensor, spread: Tensor, truth: Truth) -> Tensor:
         return torch.asinh((values - median) / spread[..., None])
 
     miss = tamed(truth.movement[..., None]) - tamed(quantiles)
-    levels = torch.tensor(QUANTILES, device=quantiles.device)
-    pinball = miss * (levels - (miss < 0).float())
+    shares = torch.tensor(QUANTILES, device=quantiles.device)
+    pinball = miss * (shares - (miss < 0).float())
     # Without this, the outer quantiles would hardly count.
-    return (pinball / (levels * (1 - levels)).sqrt()).mean(-1)
+    return (pinball / (shares * (1 - shares)).sqrt()).mean(-1)
 
 
 def forecast_loss(output: Tensor, truth: Truth) -> Tensor:
