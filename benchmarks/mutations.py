@@ -30,6 +30,9 @@ TESTS = {
     "alerts/_judgement.py": ALERT_TESTS,
     "alerts/_silence.py": ALERT_TESTS,
     "alerts/_site.py": ALERT_TESTS,
+    "alerts/_gauges.py": ["tests/alerts/test_gauges.py"],
+    "alerts/_gauge_levels.py": ["tests/alerts/test_gauges.py"],
+    "alerts/_reference.py": ["tests/alerts/test_references.py"],
     "region/_decision.py": ["tests/region/test_decision.py"],
 }
 

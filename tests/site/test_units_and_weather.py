@@ -47,7 +47,7 @@ def test_the_plan_that_init_suggests_works_in_metres(run, clock):
     in_unit("m", 1000)
     run("init", "a.csv")
     text = Path("site.toml").read_text("utf-8")
-    Path("site.toml").write_text(re.sub(r"# (\[limits|watch|warning|alarm)", r"\1", text), "utf-8")
+    Path("site.toml").write_text(re.sub(r"(?m)^# (?=\[\[limits]]$|.*mm/day.$)", "", text), "utf-8")
     assert run("alerts", "site.toml", "--rules", "limits")[0] == 0
     assert levels("report") == {"crack_m": "alarm"}
 

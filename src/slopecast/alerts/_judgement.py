@@ -1,10 +1,8 @@
 """Judge one station: the highest level of any guard, the sensor's health, and then the hold."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from slopecast._utils import Flags, Floats, Integers, compiled_exactly
 from slopecast.alerts._findings import FIRST_JUDGED, Evidence, Finding
@@ -48,32 +46,35 @@ class Policy:
 
 
 def _ask_guards(
-    motion: Motion, plan: list[Measured], policy: Policy
-) -> tuple[list[Finding], Floats]:
-    """Return what each guard finds, and the usual speed. None sees another's answer."""
-    evidence = Evidence(motion, policy.millimetres)
-
-    def findings() -> Iterator[Finding]:
-        yield from the_plan(evidence, plan)
-        if not policy.own_rules:
-            return
+    evidence: Evidence, plan: list[Measured], policy: Policy
+) -> tuple[list[Finding], list[Finding]]:
+    """Return what each guard finds, and those findings that no limit bears on."""
+    findings = list(the_plan(evidence, plan))
+    running: list[Finding] = []
+    unusual: list[Finding] = []
+    if policy.own_rules:
         if rises := Rises.of(evidence):
-            yield from running_away(evidence, rises)
-        yield from fixed_speeds(evidence, [found.limit for found in plan], policy.clock)
-        if rises:
-            yield from unusual_rise(evidence, rises)
-        yield from unusual_speed(evidence)
+            running += running_away(evidence, rises)
+            unusual += unusual_rise(evidence, rises)
+        unusual += unusual_speed(evidence)
+        fixed = fixed_speeds(evidence, [found.limit for found in plan], policy.clock)
+        findings += [*running, *fixed, *unusual]
+    return [finding for finding in findings if len(finding.rows)], running + unusual
 
-    return [finding for finding in findings() if len(finding.rows)], evidence.history.usual
+
+def calm_levels(n_readings: int, own_rules: bool) -> Integers:
+    """Return the levels if no guard finds anything. The first readings are too few to tell."""
+    levels = np.full(n_readings, NORMAL, dtype=np.int8)
+    levels[: LEAST_READINGS - 1 if own_rules else FIRST_JUDGED] = NO_DATA
+    return levels
 
 
 def _calm_verdicts(present: Records, plan: list[Measured], own_rules: bool) -> Records:
     """Return what holds if no guard finds anything. Under a limit, velocity is over its period."""
     verdicts = np.zeros(len(present), VERDICT)
-    verdicts["level"] = NORMAL
+    verdicts["level"] = levels = calm_levels(len(present), own_rules)
     verdicts["cause"] = Cause.QUIET if own_rules else Cause.WITHIN_LIMITS
-    young = verdicts[: LEAST_READINGS - 1 if own_rules else FIRST_JUDGED]
-    young["level"], young["cause"] = NO_DATA, Cause.YOUNG
+    verdicts["cause"][levels == NO_DATA] = Cause.YOUNG
     verdicts["velocity"], verdicts["period"] = present["velocity"], present["period"]
     if shown := _shown_limit(plan):
         verdicts["velocity"][1:], verdicts["period"][1:] = shown.as_read[1:], shown.period[1:]
@@ -142,13 +143,13 @@ def _finish_velocity(verdicts: Records, motion: Motion, plan: list[Measured]) ->
         verdicts["limit"][own] = verdicts["against"][own]
 
 
-def _require_persistence(verdicts: Records, persistence: int) -> None:
+def persistent(levels: Integers, persistence: int) -> Integers:
     """Lower each level to the highest that `persistence` readings in a row have shown."""
-    padded = np.r_[np.full(persistence - 1, NORMAL), verdicts["level"]]
-    lasting = np.maximum(sliding_window_view(padded, persistence).min(axis=1), NORMAL)
-    is_lowered = lasting < verdicts["level"]
-    verdicts["level"][is_lowered] = lasting[is_lowered]
-    verdicts["cause"][is_lowered] = Cause.NOT_PERSISTENT
+    lasting = before = levels
+    for _ in range(min(persistence - 1, len(levels))):
+        before = one_later(before)
+        lasting = np.minimum(lasting, np.maximum(before, NORMAL))
+    return lasting
 
 
 def _has_moved_since(track: Track, first: int, stop: int) -> Flags:
@@ -198,7 +199,7 @@ def _report_jumps(verdicts: Records, track: Track, acknowledged: Flags) -> Flags
 
 
 @compiled_exactly
-def _hold(
+def hold(
     levels: Integers, time: Floats, is_live: Flags, has_changed: Flags, acknowledged: Flags
 ) -> Integers:
     """Keep a raised level until it has lacked support for `_HOLD`, and then lower it one step.
@@ -224,36 +225,68 @@ def _hold(
     return supported_at
 
 
-def judge(track: Track, limits: list[Limit], acknowledged: Flags, policy: Policy) -> Records:
-    """Return a `VERDICT` for each reading. `acknowledged` marks the first after each sign-off."""
-    # 1. The highest level that any guard gives.
+@dataclass(frozen=True)
+class Trust:
+    """How far a station's sensor can be believed at each reading, whatever its limits are."""
+
+    track: Track
+    is_live: Flags
+    is_suspect: Flags
+    acknowledged: Flags
+
+    def in_force(self, shown: Integers, if_true: Integers) -> tuple[Integers, Integers]:
+        """Return the levels in force, and the reading that supports each.
+
+        A doubt is `watch` for as long as it lasts, and is not held.
+        """
+        track, levels = self.track, shown.copy()
+        levels[track.is_partial & (levels == NORMAL)] = NO_DATA
+        supported_at = hold(levels, track.time, self.is_live, track.has_changed, self.acknowledged)
+        is_in_doubt = (if_true >= WATCH) | self.is_suspect
+        return np.maximum(levels, np.int8(WATCH) * is_in_doubt), supported_at
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A `VERDICT` for each reading, and what would be the same under any other limits."""
+
+    verdicts: Records
+    evidence: Evidence
+    learned: list[Finding]
+    trust: Trust
+
+
+def judge(track: Track, limits: list[Limit], acknowledged: Flags, policy: Policy) -> Judgement:
+    """Judge each reading. `acknowledged` marks the first after each sign-off."""
+    # 1. The highest level that any guard gives. None sees another's answer.
     motion = measure(track)
+    evidence = Evidence(motion, policy.millimetres)
     plan = [measure_limit(track, limit, policy.clock) for limit in limits]
-    findings, usual = _ask_guards(motion, plan, policy)
+    findings, learned = _ask_guards(evidence, plan, policy)
     verdicts = _calm_verdicts(motion.present, plan, policy.own_rules)
-    verdicts["usual_velocity"] = usual
+    verdicts["usual_velocity"] = evidence.history.usual
     for finding in findings:
         _enter(verdicts, finding)
     is_guessed = in_any(track.leaps.is_sudden)
     if len(leaps := is_guessed.nonzero()[0]):
         _show_leaps(verdicts, track, leaps, has_limit=_shown_limit(plan) is not None)
     _finish_velocity(verdicts, motion, plan)
+    shown = verdicts["level"]
     if policy.persistence is not None:
-        _require_persistence(verdicts, policy.persistence)
+        shown = persistent(shown, policy.persistence)
+        verdicts["cause"][shown < verdicts["level"]] = Cause.NOT_PERSISTENT
 
     # 2. Whether the sensor can be believed.
-    health, levels = verdicts["health"], verdicts["level"].copy()
+    health = verdicts["health"]
     health[track.is_partial] = LATE
-    levels[track.is_partial & (levels == NORMAL)] = NO_DATA
     is_live = health == OK
     if len(leaps):
         has_moved = _report_jumps(verdicts, track, acknowledged)
         is_live &= (health == OK) | has_moved
         # The movement under a leap is a guess: no evidence of calm, then or at the next reading.
         is_live &= ~is_guessed & ~one_later(is_guessed)
+    trust = Trust(track, is_live, (health == JUMP) & policy.own_rules, acknowledged)
 
-    # 3. The level in force. A doubt is `watch` for as long as it lasts, and is not held.
-    verdicts["supported_at"] = _hold(levels, track.time, is_live, track.has_changed, acknowledged)
-    is_in_doubt = (verdicts["if_true"] >= WATCH) | ((health == JUMP) & policy.own_rules)
-    verdicts["level"] = np.maximum(levels, WATCH * is_in_doubt)
-    return verdicts
+    # 3. The level in force.
+    verdicts["level"], verdicts["supported_at"] = trust.in_force(shown, verdicts["if_true"])
+    return Judgement(verdicts, evidence, learned, trust)

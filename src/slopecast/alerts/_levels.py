@@ -48,6 +48,7 @@ def _danger(level: str) -> int:
 LEVELS = list(Level)
 LEVEL_TYPE = pd.CategoricalDtype(pd.Index(LEVELS, dtype=object), ordered=True)
 NO_DATA, NORMAL, WATCH, WARNING, ALARM = range(len(LEVELS))
+RAISED = LEVELS[WATCH:]
 
 HEALTH_TYPE = pd.CategoricalDtype(["ok", "late", "stuck", "jump"])
 OK, LATE, STUCK, JUMP = range(4)

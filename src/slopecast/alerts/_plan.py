@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slopecast._utils import Flags, Floats, Integers, compiled_exactly
+from slopecast._utils import Flags, Floats, compiled_exactly
 from slopecast.alerts._findings import FIRST_JUDGED, Evidence, Finding
 from slopecast.alerts._levels import NORMAL, WARNING, WATCH, Cause
 from slopecast.alerts._limits import TIME_POWERS, Limit
@@ -77,32 +77,48 @@ def measure_limit(track: Track, limit: Limit, clock: Clock) -> Measured:
     return Measured(limit, as_read, borne_out, period)
 
 
-def _margin(track: Track, found: Measured, rows: Integers) -> Floats | float:
-    """Return what noise may add. Over a period that the user chose, a reading is taken plainly."""
+class Reach(NamedTuple):
+    """The largest size that a limit's quantity passes at each reading, whatever the limit's are.
+
+    `sure` is borne out. `if_true` awaits confirmation, and shows no more than `watch` unless the
+    leap `may_be_movement`.
+    """
+
+    sure: Floats
+    if_true: Floats
+    may_be_movement: Flags
+
+
+def reach(evidence: Evidence, found: Measured) -> Reach:
+    """Take off what noise may add. Over a period that the user chose, a reading counts plainly."""
+    track, borne_out = evidence.motion.track, np.abs(found.borne_out)
+    margin: Floats | float = 0.0
     if found.limit.period is None and found.limit.quantity == "velocity":
-        return DIFFERENT * np.sqrt(2) * lengths(track.noise.jitter[:, rows]) / found.period[rows]
-    return 0.0
+        margin = DIFFERENT * np.sqrt(2) * lengths(track.noise.jitter) / found.period
+    # A speed that one period's noise hides may be clear over several.
+    over_several = np.minimum(borne_out, evidence.clear_speed - evidence.motion.present["error"])
+    sure = np.fmax(borne_out - margin, over_several)
+    return Reach(sure, np.abs(found.as_read) - margin, in_any(track.leaps.may_be_movement))
+
+
+def threshold(track: Track, limit: Limit, size: float) -> float:
+    """Return the least measurement that reaches one of a limit's sizes."""
+    return float(size * track.day ** TIME_POWERS[limit.quantity] * (1 - SLACK))
 
 
 def _passes(evidence: Evidence, found: Measured, cause: Cause) -> Iterator[Finding]:
     """Find where each of a limit's sizes is passed, and where that awaits confirmation."""
-    track, limit = evidence.motion.track, found.limit
+    limit, reached = found.limit, reach(evidence, found)
     for level, size in limit.by_level.items():
-        reached = size * track.day ** TIME_POWERS[limit.quantity] * (1 - SLACK)
-        rows = (np.abs(found.borne_out) >= reached).nonzero()[0]
-        is_no_noise = np.abs(found.borne_out[rows]) >= reached + _margin(track, found, rows)
-        # A speed that one period's noise hides may be clear over several.
-        is_no_noise |= (
-            evidence.clear_speed[rows] >= reached + evidence.motion.present["error"][rows]
-        )
+        least = threshold(evidence.motion.track, limit, size)
         numbers = found.period, size, limit.quantity
-        yield Finding.at(rows[is_no_noise], level, cause, found.borne_out, *numbers)
+        rows = (reached.sure >= least).nonzero()[0]
+        yield Finding.at(rows, level, cause, found.borne_out, *numbers)
 
-        rows = (np.abs(found.as_read) >= reached).nonzero()[0]
-        leaps = rows[np.abs(found.as_read[rows]) >= reached + _margin(track, found, rows)]
-        waiting = [(leaps, WATCH), (leaps[in_any(track.leaps.may_be_movement)[leaps]], level)]
+        leaps = (reached.if_true >= least).nonzero()[0]
+        waiting = [(leaps, WATCH), (leaps[reached.may_be_movement[leaps]], level)]
         if cause == Cause.PAST_LIMIT:
-            waiting.append((rows, NORMAL))
+            waiting.append(((np.abs(found.as_read) >= least).nonzero()[0], NORMAL))
         for own, if_true in waiting:
             yield Finding.at(own, if_true, Cause.UNCONFIRMED, found.as_read, *numbers)
 
@@ -113,7 +129,7 @@ def the_plan(evidence: Evidence, plan: list[Measured]) -> Iterator[Finding]:
         yield from _passes(evidence, found, Cause.PAST_LIMIT)
 
 
-def _unless_overruled(plan: list[Limit], millimetres: float) -> dict[int, float]:
+def unless_overruled(plan: list[Limit], millimetres: float) -> dict[int, float]:
     """Return the fixed speeds, less those for which the user's limits on velocity stand in."""
     own = [pair for one in plan if one.quantity == "velocity" for pair in one.by_level.items()]
     fixed = {WATCH: WATCH_MM_A_DAY / millimetres, WARNING: _WARNING_MM_A_DAY / millimetres}
@@ -145,7 +161,7 @@ def fixed_speeds(evidence: Evidence, plan: list[Limit], clock: Clock) -> Iterato
     may_pass = _ever_steps_at(WATCH_MM_A_DAY / millimetres, track.time, leaps.settled, leaps.leap)
     if not may_pass:  # a shortcut
         return
-    limit = Limit("velocity", None, _unless_overruled(plan, millimetres))
+    limit = Limit("velocity", None, unless_overruled(plan, millimetres))
     numbers = evidence.motion.present["velocity"], evidence.motion.present["period"]
     findings = [
         Finding.at(

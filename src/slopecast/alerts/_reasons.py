@@ -83,6 +83,7 @@ class Wording:
     clock: Clock
     unit: str | None
     has_floors: bool
+    is_movement: bool = True
 
     @cached_property
     def velocity_unit(self) -> str:
@@ -114,12 +115,14 @@ class Wording:
         """Say how fast a station moves, and what that shows."""
         if cause == Cause.YOUNG:
             return "There are too few readings yet."
-        text = f"Velocity is {self.amount(velocity)} over {show_period(period, self.clock)}"
+        subject = "Velocity" if self.is_movement else "The rate of change"
+        text = f"{subject} is {self.amount(velocity)} over {show_period(period, self.clock)}"
         if is_noise:
             text += " (within the noise)"
         name = QUANTITIES[quantity]
         over = f"over {show_period(span, self.clock)}" if span else "since the first reading"
-        other = f". {name.title()} is {self.amount(measured, name)} {over}"
+        called = name.title() if self.is_movement or name != "displacement" else "The change"
+        other = f". {called} is {self.amount(measured, name)} {over}"
         text += _WORDS[Cause(cause)][0].format(
             other="" if name == "velocity" else other,
             limit=show_number(against),
@@ -131,10 +134,12 @@ class Wording:
         if cause in (Cause.QUIET, Cause.FASTER) and not self.has_floors:
             unknown = "The unit" if self.clock.in_days else "The unit of time"
             text += f" {unknown} is unknown, so speed alone raises nothing."
+        if not self.is_movement:
+            text += " By its name or role this is no movement, so only your limits can raise it."
         return text
 
 
-def _group(*keys: Any) -> tuple[Integers, Integers]:
+def group_rows(*keys: Any) -> tuple[Integers, Integers]:
     """Return each row's group of equal keys, and one row of each group."""
     groups = np.zeros(len(keys[0]), dtype=np.int64)
     for key in keys:
@@ -168,12 +173,12 @@ def _findings(verdicts: Records, wording: Wording) -> tuple[list[str], Integers]
         _rounded(own["span"]),
         against,
     ]
-    detail_of_found, examples = _group(*details)
+    detail_of_found, examples = group_rows(*details)
     detail = np.full(len(verdicts), -1)
     detail[found] = detail_of_found
     listed = [*zip(*(column[examples].tolist() for column in details), strict=True), (0, 0, 0, 0)]
 
-    groups, rows = _group(*keys, detail)
+    groups, rows = group_rows(*keys, detail)
     columns = (column[rows].tolist() for column in (*keys, detail))
     sentences = [wording.finding(*values, *listed[k]) for *values, k in zip(*columns, strict=True)]
     return sentences, groups
@@ -204,7 +209,7 @@ def explain(verdicts: Records, dates: pd.Index, wording: Wording) -> Any:
     own = verdicts[special]
     source = np.where(is_held[special], own["supported_at"], -1)
     finding = np.where(own["is_blind"], -1, taken[special])
-    groups, rows = _group(
+    groups, rows = group_rows(
         own["level"], own["health"], own["fault_at"], own["is_zero"], source, finding
     )
     taken[special] = len(sentences) + groups

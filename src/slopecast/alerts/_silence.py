@@ -1,10 +1,11 @@
 """Rows without a reading that can be believed: a station is late, frozen, or reads zero."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from slopecast._utils import Floats, Integers, compiled_exactly
+from slopecast._utils import Flags, Floats, Integers, compiled_exactly
 from slopecast.alerts._levels import LATE, NO_DATA, NORMAL, NUMBERS, STUCK, VERDICT, Cause
 from slopecast.motion import MEMORY, Records, Track, first_in_burst
 from slopecast.records import Monitoring
@@ -70,53 +71,98 @@ class Calendar:
 
     def late_places(self, code: int, read: Integers) -> Integers:
         """Return the places at which a station is overdue, given those of its readings."""
+        return self._late(read, self._first_rows[code], self._stale_after)
+
+    def late_places_of_gauge(self, read: Integers) -> Integers:
+        """The same for another sensor, which has its own step whatever the stations' is."""
+        return self._late(read, 0, np.nan)
+
+    def _late(self, read: Integers, first_row: int, stale_after: float) -> Integers:
         time = self.time[: max(self.last_place, read[-1] if len(read) else 0) + 1]
-        return _late_places(time, read, self._first_rows[code], self._stale_after, self._upload)
+        return _late_places(time, read, first_row, stale_after, self._upload)
 
 
-def with_blind_rows(
-    verdicts: Records,
-    read: Integers,
-    track: Track | None,
-    late: Integers,
-    site_time: Floats,
-    acknowledged: Floats,
-) -> tuple[Records, Integers]:
-    """Add a row for each late place and each reading that was set aside, and return all places.
+@dataclass(frozen=True)
+class Rows:
+    """A sensor's rows in the alerts: one for each reading, and for each time at which it is late.
 
-    Such a row keeps a raised level until that is acknowledged, and is otherwise `no_data`. A leap
-    that no reading has refuted counts in full.
+    Attributes
+    ----------
+    places : array of (row,)
+        In the calendar.
+    read, is_first_after_sign_off : arrays of (believed reading,)
+        Its row, and whether it is the first after an acknowledgement.
+    blind, last, is_signed_off : arrays of (other row after the first reading,)
+        Its row, the believed reading before it, and whether there was an acknowledgement since.
     """
-    places = np.sort(np.concatenate([read, late]))
-    rows = np.zeros(len(places), VERDICT)
+
+    places: Integers
+    read: Integers
+    is_first_after_sign_off: Flags
+    blind: Integers
+    last: Integers
+    is_signed_off: Flags
+
+    @classmethod
+    def of(cls, believed: Integers, others: Integers, time: Floats, signed_at: Floats) -> "Rows":
+        """Lay out the places of the believed readings, and any others. `time` is the calendar's."""
+        places, read, blind = believed, np.arange(len(believed)), others
+        if len(others):  # a shortcut
+            places = np.sort(np.concatenate([believed, others]))
+            read, blind = np.searchsorted(places, believed), np.searchsorted(places, others)
+        is_first_after = np.zeros(len(read) + 1, dtype=bool)
+        if len(signed_at):  # a shortcut
+            is_first_after[np.searchsorted(time[believed], signed_at)] = True
+        last = np.searchsorted(read, blind) - 1
+        blind, last = blind[last >= 0], last[last >= 0]
+        signed_by_now = np.searchsorted(signed_at, time[places[blind]], side="right")
+        signed_by_then = np.searchsorted(signed_at, time[believed[last]], side="right")
+        return cls(places, read, is_first_after[:-1], blind, last, signed_by_now > signed_by_then)
+
+    def spread(self, levels: Integers, if_true: Integers) -> Integers:
+        """Return the level in every row, from those at the believed readings.
+
+        A blind row keeps a raised level until that is acknowledged, and is otherwise `no_data`. A
+        leap that no reading has refuted counts in full.
+        """
+        if len(levels) == len(self.places):  # a shortcut
+            return levels
+        spread = np.full(len(self.places), NO_DATA, dtype=np.int8)
+        spread[self.read] = levels
+        before = np.maximum(levels[self.last], if_true[self.last])
+        spread[self.blind] = np.where((before > NORMAL) & ~self.is_signed_off, before, NO_DATA)
+        return spread
+
+
+def blind_verdicts(n_rows: int) -> Records:
+    """Return the verdicts of a station that has not been read yet."""
+    rows = np.zeros(n_rows, VERDICT)
     rows["health"], rows["cause"], rows["fault_at"], rows["is_blind"] = LATE, Cause.YOUNG, -1, True
     for name in NUMBERS:
         rows[name] = np.nan
-    if track is None:
-        return rows, places
+    return rows
 
+
+def with_blind_rows(verdicts: Records, read: Integers, track: Track, rows: Rows) -> Records:
+    """Add a verdict for each late place and each reading that was set aside."""
+    if len(verdicts) == len(rows.places):  # a shortcut
+        return verdicts
     # The references to readings become references to rows.
-    row_of_reading = np.searchsorted(places, read)
-    row_of = row_of_reading[track.kept]
     for name in ("supported_at", "fault_at"):
-        verdicts[name] = row_of[verdicts[name]]
-    rows[row_of] = verdicts
+        verdicts[name] = rows.read[verdicts[name]]
+    spread = blind_verdicts(len(rows.places))
+    spread[rows.read] = verdicts
+    spread["level"] = rows.spread(verdicts["level"], verdicts["if_true"])
 
-    blind = np.flatnonzero(rows["is_blind"][row_of[0] :]) + row_of[0]
-    last = row_of[np.searchsorted(row_of, blind) - 1]
-    before = rows[last]
-    level = np.maximum(before["level"], before["if_true"])
-    signed_by_now = np.searchsorted(acknowledged, site_time[places[blind]], side="right")
-    signed_by_then = np.searchsorted(acknowledged, site_time[places[last]], side="right")
-    rows["level"][blind] = np.where(
-        (level > NORMAL) & (signed_by_now == signed_by_then), level, NO_DATA
-    )
-    rows["supported_at"][blind] = np.where(level > before["level"], last, before["supported_at"])
-    rows["limit"][blind] = before["limit"]
-    rows["fault_at"][blind] = last
+    before, last = verdicts[rows.last], rows.read[rows.last]
+    is_leap = before["if_true"] > before["level"]
+    spread["supported_at"][rows.blind] = np.where(is_leap, last, before["supported_at"])
+    spread["limit"][rows.blind] = before["limit"]
+    spread["fault_at"][rows.blind] = last
 
-    rows["is_zero"][row_of_reading] = track.is_dropout
+    row_of_reading = np.searchsorted(rows.places, read)
+    spread["is_zero"][row_of_reading] = track.is_dropout
     frozen = np.flatnonzero(track.repeats)
-    rows["health"][row_of_reading[frozen]] = STUCK
-    rows["fault_at"][row_of_reading[frozen]] = row_of_reading[frozen - track.repeats[frozen]]
-    return rows, places
+    spread["health"][row_of_reading[frozen]] = STUCK
+    spread["fault_at"][row_of_reading[frozen]] = row_of_reading[frozen - track.repeats[frozen]]
+    return spread

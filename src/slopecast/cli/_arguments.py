@@ -12,6 +12,7 @@ from slopecast.site import (
     OPTIONS,
     PAPER,
     READING,
+    REPLAYING,
     RUNNING,
     SENSORS,
     flag_of,
@@ -29,7 +30,10 @@ _COMMANDS = {
         [*_keys(READING, SENSORS), "horizon", "step", "expected", "title"],
     ),
     "check": ("list a file's sensors and their faults", _keys(READING)),
-    "alerts": ("judge the levels, and write the status", _keys(READING, SENSORS, ALERTS, RUNNING)),
+    "alerts": (
+        "judge the levels, and write the status",
+        [*_keys(READING, SENSORS, ALERTS, RUNNING), "expected"],
+    ),
     "forecast": (
         "write the status, forecasts and a report",
         _keys(READING, SENSORS, FORECASTING, ALERTS, RUNNING),
@@ -37,6 +41,10 @@ _COMMANDS = {
     "history": (
         "list the levels and forecasts as they were issued, beside what then happened",
         ["as_of", "timezone", "out"],
+    ),
+    "replay": (
+        "run the plan over the record and compare other limits, with nothing sent",
+        [*_keys(READING, SENSORS, ALERTS, REPLAYING), "out", "title"],
     ),
     "test-message": ("send a test message to each destination", ["notify", "title"]),
     "backtest": (

@@ -15,7 +15,7 @@ from slopecast.cli._console import (
     progress,
     show_if_unexpected,
 )
-from slopecast.cli._listing import history_files, history_lines, level_lines, only
+from slopecast.cli._listing import history_files, history_lines, level_lines, only, replay_lines
 from slopecast.records import resolve, show_time
 
 Given = dict[str, Any]
@@ -92,6 +92,20 @@ def history(given: Given) -> int:
     if "export" in given:
         monitor.write_files(given["export"], history_files(found))
     return _finish(problems)
+
+
+def replay(given: Given) -> int:
+    """Print how the plan and its candidates would have done, and write the tables and the page."""
+    settings = _settings(given)
+    progress("Replaying")
+    found = site.replay_site(settings)
+    print(*found.notes, *replay_lines(found.replay), sep="\n")
+    if settings.out:
+        monitor.write_files(settings.out, found.files)
+        print(f"Wrote {', '.join(found.files)} in {settings.out}.")
+    else:
+        print("Name a folder with --out for the page and the tables.")
+    return _finish(found.problems)
 
 
 def test_message(given: Given) -> int:

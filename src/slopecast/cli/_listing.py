@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from slopecast import monitor
+from slopecast.alerts import Replay
 
 # Of a longer list the console gets only the most urgent, or the newest.
 _MOST_STATIONS, _MOST_ROWS = 20, 40
@@ -27,7 +28,20 @@ def level_lines(standing: monitor.Standing) -> Iterator[str]:
         yield from (f"{row.station}: {row.level}. {row.reason}" for row in shown.itertuples())
         if normal := len(rows) - len(shown):
             yield f"{normal} stations are normal."
+    yield from (one.sentence for one in standing.announcements)
     yield f"The site's level is {standing.level}."
+    if standing.action:
+        yield f"Action: {standing.action}"
+
+
+def replay_lines(replay: Replay) -> Iterator[str]:
+    """Yield the site's episodes, misses and time raised, under the plan and each candidate."""
+    table = replay.comparison
+    if replay.leads.empty:
+        table = table.drop(columns=["false_starts", "missed_events", "least_lead"])
+        yield "No events were stated, so no start can be called true or false. Use --events."
+    shares = dict.fromkeys(["time_raised", "time_no_data"], "{:.1%}".format)
+    yield table.to_string(index=False, formatters=shares, float_format="{:.3g}".format, na_rep="")
 
 
 def only(history: monitor.History, names: Collection[str]) -> monitor.History:

@@ -28,6 +28,7 @@ from ._points import assess_points as assess_points, region_tables as region_tab
 from ._rules import (
     MOST_AHEAD as MOST_AHEAD,
     Rules as Rules,
+    action_at as action_at,
     for_stations as for_stations,
     own_option as own_option,
 )
@@ -40,5 +41,10 @@ from ._stations import (
 )
 from ._status import Heading as Heading
 from ._unread import describe as describe
-from ._weather import dated_scenario as dated_scenario
+from ._weather import (
+    UNCHECKED as UNCHECKED,
+    announcements as announcements,
+    dated_scenario as dated_scenario,
+    expected_at as expected_at,
+)
 from ._writing import write_files as write_files

@@ -10,16 +10,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from slopecast.alerts import FailureTime, Level
+from slopecast.alerts import Announcement, FailureTime, Level, relative_to
 from slopecast.monitor._assessment import Assessment, assess
 from slopecast.monitor._backtest import backtest_recent, share_to_test, stations_to_test
 from slopecast.monitor._chances import chances_of_passing, limits_as_movements
 from slopecast.monitor._formats import as_csv
 from slopecast.monitor._stations import station_table
 from slopecast.monitor._unread import describe
-from slopecast.monitor._weather import dead_gauges, outdated_scenarios, with_rest_of_today
+from slopecast.monitor._weather import (
+    UNCHECKED,
+    announcements,
+    dead_gauges,
+    outdated_scenarios,
+    with_rest_of_today,
+)
 from slopecast.preparation import check_data
-from slopecast.records import Monitoring, Role, resolve
+from slopecast.records import Monitoring, as_list, resolve
 
 if TYPE_CHECKING:
     from slopecast.forecaster import SlopeForecaster
@@ -58,6 +64,10 @@ class Analysis:
         A sentence for each trigger that has stopped, and each scenario that is out of date.
     rivals : dict of str to DataFrame
         Other methods' backtests, which you may add to have them scored beside the model's.
+    announcements : list of Announcement
+        The limits on gauges that a scenario would pass, the worst first.
+    as_given : dict of str to DataFrame
+        The scenarios, unchanged.
     """
 
     assessment: Assessment
@@ -74,6 +84,8 @@ class Analysis:
     faults: pd.DataFrame | None = None
     rivals: dict[str, pd.DataFrame] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
+    announcements: list[Announcement] = field(default_factory=list)
+    as_given: dict[str, Any] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -98,13 +110,17 @@ class Analysis:
     @cached_property
     def quantity(self) -> str:
         """What the target is called on a chart: "Displacement", unless it is something else."""
-        is_movement = self.site.role(self.model.target) in (Role.MOVEMENT, Role.OTHER)
-        return "Displacement" if is_movement else str(self.model.target)
+        return "Displacement" if self.assessment.is_movement else str(self.model.target)
+
+    @property
+    def rate(self) -> str:
+        """What its rate is called."""
+        return "Velocity" if self.assessment.is_movement else "Rate of change"
 
     @cached_property
     def rows(self) -> dict[Any, Any]:
         """Each station's row numbers in `site`, in order of time."""
-        lone_name = self.assessment.newest.index[0]
+        lone_name = self.assessment.stations[0]
         return {lone_name if name is None else name: own for name, own in self.site.station_rows()}
 
     @cached_property
@@ -143,9 +159,13 @@ def _usable(table: pd.DataFrame, model: "SlopeForecaster", assessment: Assessmen
         is_kept[:] = True
     if site.stations is not None:
         is_kept &= ~site.stations.isin(assessment.unread)[site.codes]
-    elif assessment.newest.index[0] in assessment.unread:
+    elif assessment.stations[0] in assessment.unread:
         is_kept[:] = False
-    return site if is_kept.all() else site.take(np.flatnonzero(is_kept))
+    site = site if is_kept.all() else site.take(np.flatnonzero(is_kept))
+    if site.stations is None or assessment.rules.reference is None:
+        return site
+    names = [name for name in site.stations if name in as_list(assessment.rules.reference)]
+    return relative_to(site, model.target, names * (len(names) < len(site.stations))).site
 
 
 def _named(result: pd.DataFrame, analysis: Analysis) -> pd.DataFrame:
@@ -276,7 +296,10 @@ def analyse(
         notes=list(dict.fromkeys([*repairs, *site.repairs])),
         expected=dict(scenarios or {}),
         faults=faults,
+        as_given=dict(scenarios or {}),
     )
+    with _attempt(analysis, UNCHECKED):
+        analysis.announcements += announcements(assessment, analysis.as_given)
     with _attempt(analysis, "The gauges were not checked."):
         analysis.doubts += dead_gauges(analysis.site, model.target)
     progress("Forecasting")

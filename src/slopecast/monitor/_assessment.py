@@ -11,18 +11,22 @@ import pandas as pd
 from slopecast._utils import Floats
 from slopecast.alerts import (
     FailureTime,
+    Gauge,
+    GaugeFinder,
     Level,
     assess_alerts,
+    is_movement,
     limits_in_force,
     measure_offsets,
     predict_failure_time,
+    relative_to,
 )
 from slopecast.monitor._coordinates import read_coordinates
 from slopecast.monitor._hold import Files, hold
 from slopecast.monitor._memory import Memory
 from slopecast.monitor._rules import Rules, as_rules, for_stations, own_option
 from slopecast.monitor._unread import describe, find_unreadable, station_names, without_readings
-from slopecast.records import Monitoring, resolve
+from slopecast.records import Monitoring, as_list, resolve
 from slopecast.region import site_level
 
 _VERDICT = ["station", "level", "since", "health", "reason"]
@@ -50,7 +54,7 @@ class Assessment:
     previous : mapping or None
         Each station's level and health at the last run, if there was one.
     plan : DataFrame
-        From `limits_in_force`.
+        The limits on movement, from `limits_in_force`.
     offsets : DataFrame
         From `measure_offsets`.
     coordinates : DataFrame or None
@@ -58,13 +62,15 @@ class Assessment:
     rules : Rules
         What was passed to `assess_alerts`; it can be read as a dict.
     site : Monitoring
-        The readings up to `as_of`.
+        The readings up to `as_of`, relative to any references.
     columns : list of str
         The target, or its components.
     readings : dict of station to DataFrame
-        Each station's readings of the target as they came, by time.
+        Each station's readings of the target as they came, by time; and each gauge's own.
     held : DataFrame
         A row for each station, in which `is_held` says whether its level is an earlier run's.
+    gauges : dict of str to Gauge
+        The other sensors that have limits. Each has rows beside the stations', under its name.
     """
 
     title: str
@@ -82,6 +88,17 @@ class Assessment:
     columns: list[Any]
     readings: dict[Any, pd.DataFrame]
     held: pd.DataFrame
+    gauges: dict[str, Gauge]
+
+    @cached_property
+    def is_movement(self) -> bool:
+        """Whether the target is the ground's movement, and not a water level or the like."""
+        return any(is_movement(self.site, column) for column in self.columns)
+
+    @cached_property
+    def stations(self) -> list[Any]:
+        """The names of the rows that are no gauge's."""
+        return self.held["station"][self.held["sensor"].isna()].tolist()
 
     @cached_property
     def newest(self) -> pd.DataFrame:
@@ -105,22 +122,35 @@ def _until(site: Monitoring, as_of: Any) -> Monitoring:
     return replace(site, frame=frame)
 
 
-def _readings(site: Monitoring, columns: list[Any]) -> dict[Any, pd.DataFrame]:
+def _readings(
+    site: Monitoring, columns: list[Any], gauges: Mapping[str, Gauge]
+) -> dict[Any, pd.DataFrame]:
     table = pd.DataFrame({column: site.numbers(column) for column in columns}, site.times)
     is_read = table.notna().any(axis=1).to_numpy()
     names = station_names(site, columns)
     return {
         names[0] if name is None else name: table.iloc[rows[is_read[rows]]]
         for name, rows in site.station_rows()
+    } | {
+        name: pd.DataFrame({one.sensor: one.readings.values}, site.times[one.readings.rows])
+        for name, one in gauges.items()
     }
 
 
-def _for_those_present(rules: Rules, names: list[Any], memory: Memory) -> Rules:
+def _without_unplanned(memory: Memory, gauges: Mapping[str, Gauge]) -> Memory:
+    """Forget the gauges whose sensor has no limits any more, unless they hold a raised level."""
+    rows, planned = memory.table, [str(gauge.sensor) for gauge in gauges.values()]
+    is_dropped = rows["sensor"].notna() & ~rows["sensor"].isin(planned)
+    return memory.without(rows.index[is_dropped & (rows["level"] <= Level.NORMAL)])
+
+
+def _for_those_present(rules: Rules, names: list[Any], absent: pd.Index) -> Rules:
     """Leave absent stations out of the rules."""
-    absent = memory.without([str(name) for name in names]).table.index
     if absent.empty:
         return rules
     kept = for_stations(rules, lambda name: str(name) not in absent)
+    if kept.reference is not None and {*as_list(kept.reference)} >= {*names}:
+        kept = replace(kept, reference=None)
     return replace(kept, min_stations=min(rules.min_stations, len(names)))
 
 
@@ -128,16 +158,19 @@ def _agreeing_unseen(alerts: pd.DataFrame, held: pd.DataFrame) -> int:
     """Count the stations that hold a warning or an alarm which their files no longer show."""
     shown = alerts.drop_duplicates("station", keep="last")
     is_shown = held["station"].isin(shown["station"][shown["level"] >= Level.WARNING])
-    return int(((held["level"] >= Level.WARNING) & ~is_shown).sum())
+    return int(((held["level"] >= Level.WARNING) & ~is_shown & held["sensor"].isna()).sum())
 
 
-def _alerts(site: Monitoring, target: Any, columns: list[Any], rules: Rules) -> pd.DataFrame:
+def _alerts(
+    site: Monitoring, target: Any, columns: list[Any], rules: Rules, gauges: Mapping[str, Gauge]
+) -> pd.DataFrame:
     """Judge a station whose clock runs ahead at its newest reading, and the others at ours."""
     keys = {"time": site.frame.index.name, "station": site.station}
     alerts = assess_alerts(site.frame, target, **keys, **rules)
     if rules.clock is None or rules.as_of is None or rules.clock >= rules.as_of:
         return alerts
-    newest = {name: own.index[-1] for name, own in _readings(site, columns).items() if len(own)}
+    readings = _readings(site, columns, gauges)
+    newest = {name: own.index[-1] for name, own in readings.items() if len(own)}
     ahead = {name: time for name, time in newest.items() if time > rules.clock}
     by_clock = assess_alerts(site.frame, target, **keys, **replace(rules, as_of=rules.clock))
     parts = [by_clock[~by_clock["station"].isin(ahead)]]
@@ -251,31 +284,37 @@ def assess(
     site = resolve(table, time=time, station=station).by_time()
     columns = list(target) if isinstance(target, list) else [target]
     names, memory, given = station_names(site, columns), Memory.of(previous), as_rules(alert_rules)
-    rules = _for_those_present(given, names, memory)
+    finder = GaugeFinder(site, pd.Index(names), given.as_of)
+    own_limits = for_stations(given, lambda name: name in names).station_limits
+    gauges = {gauge.name: gauge for gauge in finder.find(given.limits, own_limits)}
+    absent = memory.without([*map(str, names), *gauges]).table.index
+    rules, memory = _for_those_present(given, names, absent), _without_unplanned(memory, gauges)
     unreadable: dict[Any, str] = {}
     try:
-        alerts = _alerts(site, target, columns, rules)
+        alerts = _alerts(site, target, columns, rules, gauges)
     except Exception:
         # With every reading blank, only a wrong rule or a missing column can still raise.
-        _alerts(without_readings(site, columns, None), target, columns, rules)
+        _alerts(without_readings(site, columns, None), target, columns, rules, gauges)
         unreadable = find_unreadable(site, columns, rules)
         if not memory and len(unreadable) == len(names):
             raise
         site = without_readings(site, columns, list(unreadable))
-        alerts = _alerts(site, target, columns, rules)
+        alerts = _alerts(site, target, columns, rules, gauges)
 
     unit = alerts.attrs["length_unit"]
     as_of = site.times.max()
     if rules.as_of is not None:
         as_of = site.clock.index([rules.as_of], "as_of")[0]
-    site = _until(site, as_of)
-    readings = _readings(site, columns)
+    as_read = _until(site, as_of)
+    site = relative_to(as_read, target, rules.reference, rules.offsets).site
+    readings = _readings(site, columns, gauges)
 
     def as_arrays(name: Any) -> tuple[Floats, Floats]:
         return site.clock.numbers(readings[name].index), readings[name].to_numpy()
 
     def hold_over(alerts: pd.DataFrame) -> pd.DataFrame:
         now = alerts.drop_duplicates("station", keep="last")[_VERDICT]
+        now["sensor"] = [str(gauges[k].sensor) if k in gauges else None for k in now["station"]]
         now["newest_reading"] = [readings[name].index.max() for name in now["station"]]
         for name, cause in unreadable.items():
             reason = f"The station could not be assessed. {cause}"
@@ -288,7 +327,7 @@ def assess(
     # A held level still agrees with its neighbours, so that one's lost file lowers no other.
     needed = max(given.min_stations - _agreeing_unseen(alerts, held), 1)
     if needed < rules.min_stations:
-        alerts = _alerts(site, target, columns, replace(rules, min_stations=needed))
+        alerts = _alerts(as_read, target, columns, replace(rules, min_stations=needed), gauges)
         held = hold_over(alerts)
 
     unread = held["station"][held["is_absent"] | held["station"].isin(unreadable)].tolist()
@@ -306,7 +345,7 @@ def assess(
         problems=problems,
         unread=unread,
         previous=previous,
-        plan=limits_in_force(names, rules.limits, rules.station_limits, unit=unit),
+        plan=limits_in_force(names, rules.limits, rules.station_limits, unit=unit, sensors=False),
         offsets=offsets,
         coordinates=read_coordinates(coordinates, problems),
         rules=given,
@@ -314,6 +353,8 @@ def assess(
         columns=columns,
         readings=readings,
         held=held,
+        gauges=gauges,
     )
-    raised = held[held["level"] >= Level.WATCH].itertuples()
+    may_fail = held["sensor"].isna() & assessment.is_movement
+    raised = held[may_fail & (held["level"] >= Level.WATCH)].itertuples()
     return replace(assessment, failures={r.station: _failure_time(assessment, r) for r in raised})

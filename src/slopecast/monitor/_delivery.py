@@ -153,10 +153,13 @@ def inform(
     told = stored or Told(name, "", news.run - 1, news.time)
     if told.mark not in ("", destination.mark):
         # Other people may be listening now, who have heard nothing.
-        told = replace(told, level=Level.NORMAL, trouble="", runs_waited=0)
+        told = replace(told, level=Level.NORMAL, trouble="", runs_waited=0, ahead="")
     told = replace(told, mark=destination.mark)
     changes = news.since(told.run)
-    has_changed = (told.level, told.trouble) != (standing.level, news.trouble) or len(changes) > 0
+    # A run that failed knows nothing of what is ahead, and takes back no announcement.
+    ahead = told.ahead if standing.failure else standing.ahead
+    state = standing.level, news.trouble, ahead
+    has_changed = (told.level, told.trouble, told.ahead) != state or len(changes) > 0
     is_forgotten = (
         news.is_urgent and abs(news.time - told.heard_at) >= _PUNCTUAL * news.remind_after
     )
@@ -165,7 +168,7 @@ def inform(
             note(told)
         return "" if destination.url else f"No message can be sent: {name} is not set."
 
-    latest = f"{max(changes['run'], default=told.run)} {standing.level} {news.trouble}"
+    latest = f"{max(changes['run'], default=told.run)} {standing.level} {news.trouble}{ahead}"
     waited = told.runs_waited + 1 if latest == told.tried else 1
     told = replace(told, tried=latest, runs_waited=waited)
     if not _is_due(told, news):
@@ -177,5 +180,7 @@ def inform(
     message = compose(news.site, standing, told, net_changes(changes), news.troubles, is_reminder)
     if cause := deliver(destination, message):
         return f"The message to {name} may not have arrived, and will be sent again: {cause}"
-    note(Told(name, destination.mark, news.run, news.time, standing.level, news.trouble))
+    note(
+        Told(name, destination.mark, news.run, news.time, standing.level, news.trouble, ahead=ahead)
+    )
     return ""

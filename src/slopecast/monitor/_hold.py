@@ -157,6 +157,7 @@ def hold(now: pd.DataFrame, memory: Memory, files: Files) -> pd.DataFrame:
     table = table.astype({"since": since.dtype, "newest_reading": since.dtype})
     shown = shown.fillna(newest).fillna(since)
     table[["previous_level", "previous_health"]] = before[["level", "health"]]
+    table["sensor"] = before["sensor"].where(table["is_absent"], table.get("sensor"))
     table[["checksum", *PLACE]] = before[["checksum", *PLACE]]
     table["shown"], table["seen_until"] = files.numbers(shown), files.numbers(_later(newest, shown))
 

@@ -50,7 +50,7 @@ CREATE TABLE forecasts (
 CREATE INDEX forecasts_by_last_run ON forecasts (last_run);
 CREATE TABLE told (
     destination TEXT PRIMARY KEY, mark TEXT, run INTEGER, heard_at REAL, level TEXT, trouble TEXT,
-    unsent TEXT, tried TEXT, tried_at REAL, runs_waited INTEGER
+    unsent TEXT, tried TEXT, tried_at REAL, runs_waited INTEGER, ahead TEXT
 );
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -124,6 +124,8 @@ class Told:
     tried, tried_at, runs_waited
         The news that was last sent with no sign of arrival, when, and for how many runs it has
         been news. It may well have arrived.
+    ahead : str
+        The levels that it has heard announced.
     """
 
     destination: str
@@ -136,6 +138,7 @@ class Told:
     tried: str = ""
     tried_at: float = 0.0
     runs_waited: int = 0
+    ahead: str = ""
 
 
 def _columns(kind: type) -> str:
@@ -213,7 +216,8 @@ class Journal:
 
     def told(self) -> dict[str, Told]:
         """Return what each destination has heard."""
-        rows = self._connection.execute(f"SELECT {_columns(Told)} FROM told")
+        # An earlier journal lacks the last column.
+        rows = self._connection.execute("SELECT * FROM told")
         return {row[0]: Told(*row) for row in rows}
 
     def enter(self, entry: Entry, settings: str, changes: pd.DataFrame) -> None:
@@ -249,6 +253,8 @@ class Journal:
 
     def tell(self, told: Told) -> None:
         """Note what a destination has heard."""
+        if "ahead" not in self._table("SELECT * FROM told LIMIT 0"):
+            self._connection.execute("ALTER TABLE told ADD COLUMN ahead TEXT DEFAULT ''")
         self._insert("REPLACE INTO told", _columns(Told), [astuple(told)])
 
 

@@ -13,7 +13,7 @@ from slopecast.records import Clock
 
 TIMES = ["since", "newest_reading", "last_shown"]
 PLACE = ["longitude", "latitude"]
-REMEMBERED = ["level", "health", *TIMES, "checksum", *PLACE, "area"]
+REMEMBERED = ["level", "health", *TIMES, "checksum", *PLACE, "area", "sensor"]
 CHANGE_COLUMNS = ["station", "level_before", "health_before", "level", "health"]
 RETIRED = "retired"
 
@@ -64,7 +64,7 @@ class Memory(Mapping[str, Mapping[str, Any]]):
         Its `level` and `health`, and `since` when; the `newest_reading` that was ever seen; for a
         raised level, the time of the reading at which it was `last_shown`, a `checksum` of the
         readings up to then, and its position; for a satellite's point, the number of the `area`
-        that it was last in. Times are ISO 8601 text, or numbers.
+        that it was last in; for a gauge, its `sensor`. Times are ISO 8601 text, or numbers.
     """
 
     table: pd.DataFrame
@@ -84,7 +84,8 @@ class Memory(Mapping[str, Mapping[str, Any]]):
         if not levels.isin(LEVELS).all():
             raise ValueError(f"A station's level must be one of {LEVELS}.")
         table["level"] = pd.Categorical(levels, dtype=LEVEL_TYPE)
-        table["health"] = given["health"].astype(str).array
+        for key in ("health", "sensor"):
+            table[key] = given[key].astype(str).array
         for key in ("checksum", *PLACE, "area"):
             table[key] = given[key].to_numpy(float, na_value=np.nan)
         return cls(table.loc[~names.duplicated(), REMEMBERED])

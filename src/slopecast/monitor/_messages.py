@@ -49,6 +49,10 @@ def title_of(site: str, state: str) -> str:
 def _state(standing: Standing, told: Told) -> str:
     if standing.failure:
         return "run failed" if standing.level == Level.NO_DATA else f"{standing.level}, run failed"
+    if (
+        ahead := max((one.level for one in standing.announcements), default=Level.NO_DATA)
+    ) > standing.level:
+        return f"{standing.level}, {ahead} forecast"
     if told.trouble == FAILED and standing.level == Level.NORMAL:
         return "running again"
     return str(standing.level)
@@ -60,10 +64,13 @@ def _opening(
     """Yield the lines on the site as a whole."""
     counts = ", ".join(f"{count:,} {level}" for level, count in standing.counts.items())
     noun = "Stations" if standing.areas is None else "Points"
+    noun += " and gauges" * ("sensor" in standing.stations)
     if standing.failure:
         yield "The site could not be assessed, so its present level is not known."
     else:
         yield f"As of {show_time(standing.as_of)}. {noun}: {counts}."
+    if standing.action:
+        yield f"Action: {as_text(standing.action, _LONGEST_NOTE)}"
     highest = changes["highest"].max()
     if pd.notna(highest) and Level(highest) > max(standing.level, Level.NORMAL):
         yield f"It reached {highest} since the last message that is known to have arrived."
@@ -71,6 +78,14 @@ def _opening(
         yield as_text(" ".join(troubles), _LONGEST_NOTE)
     if told.unsent:
         yield as_text(f"An earlier message did not arrive: {told.unsent}", _LONGEST_REASON)
+
+
+def _ahead(standing: Standing, told: Told) -> list[str]:
+    """Return the lines on what the expected weather would bring."""
+    lines = [as_text(one.sentence, _LONGEST_REASON) for one in standing.announcements]
+    if told.ahead and not lines and not standing.failure:
+        return ["No higher level is forecast for a gauge now."]
+    return lines[:_EXPLAINED]
 
 
 def _station_line(row: Any, is_explained: bool) -> str:
@@ -120,12 +135,14 @@ def compose(
     named = [_station_line(row, k < _EXPLAINED - len(areas)) for k, row in enumerate(rows)]
     leading = 0 if areas and f": {standing.level}." in areas[0] else 1
     unnamed = len(stations)
-    for line in [*named[:leading], *areas, *named[leading:]]:
+    others = [*areas, *_ahead(standing, told)]
+    for line in [*named[:leading], *others, *named[leading:]]:
         if len("\n".join([title, *lines, line])) > LONGEST - _ROOM_FOR_THE_REST:
             break
         lines.append(line)
-        unnamed -= line not in areas
+        unnamed -= line not in others
     if unnamed:
         lines.append(f"{unnamed:,} more are in stations.csv.")
-    kind = "failure" if standing.failure else _TYPES.get(standing.level, "warning")
-    return Message(title, "\n".join(lines), kind)
+    level = max([standing.level, *(Level.WATCH for _ in standing.announcements[:1])])
+    kind = "failure" if standing.failure else _TYPES.get(level, "warning")
+    return Message(title, "\n".join(lines)[: LONGEST - len(title) - 1], kind)

@@ -6,10 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from slopecast.alerts import LEVELS, Level
+from slopecast.records import as_list
+
 # The world's time zones span this much. A reading further ahead of the clock has a wrong date.
 MOST_AHEAD = pd.Timedelta(hours=26)
 _BY_STATION = ("offsets", "station_limits", "acknowledged")
-_OWN = ("clock", "may_rejudge")
+_OWN = ("clock", "may_rejudge", "actions")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +23,15 @@ class Rules(Mapping[str, Any]):
     ----------
     unit, offsets, rules, limits, station_limits, acknowledged, exceedance, probability_limits
         As in `assess_alerts`.
-    min_stations, persistence, stale_after, as_of
+    min_stations, persistence, stale_after, as_of, reference
         As in `assess_alerts` too.
     clock : Timestamp, optional
         The true present. If `as_of` is later, because some logger's clock runs ahead, that makes
         no other station late. An acknowledgement counts up to the later of the two.
     may_rejudge : bool, default=False
         Whether other rules may lower an earlier run's level at once, on the very same readings.
+    actions : dict, optional
+        What people are to do at each level of the site, in the user's words.
 
     See Also
     --------
@@ -52,6 +57,8 @@ class Rules(Mapping[str, Any]):
     as_of: Any = None
     clock: pd.Timestamp | None = None
     may_rejudge: bool = False
+    reference: Any = None
+    actions: Mapping[str, str] | None = None
 
     @property
     def _arguments(self) -> dict[str, Any]:
@@ -80,7 +87,16 @@ def for_stations(rules: Rules, is_kept: Callable[[Any], bool]) -> Rules:
         for option in _BY_STATION
         if isinstance(given := getattr(rules, option), Mapping)
     }
+    if rules.reference is not None:
+        kept["reference"] = [name for name in as_list(rules.reference) if is_kept(name)] or None
     return replace(rules, **kept)
+
+
+def action_at(level: Level, actions: Mapping[str, str] | None) -> str:
+    """Return what to do at a level. A raised one with no text takes that of the next below it."""
+    raised = [one for one in LEVELS if Level.NORMAL < one <= level]
+    texts = ((actions or {}).get(one) for one in reversed(raised or [level]))
+    return next(filter(None, texts), "")
 
 
 def own_option(given: Any, name: Any, has_stations: bool) -> Any:

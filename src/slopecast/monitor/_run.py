@@ -20,6 +20,7 @@ from slopecast.monitor._journal import Owner
 from slopecast.monitor._memory import NOBODY, Memory
 from slopecast.monitor._outputs import FORECASTS, PAGE, TABLES, Outputs, sealed
 from slopecast.monitor._past import Past, recall, stamp
+from slopecast.monitor._rules import action_at
 from slopecast.monitor._scribe import Scribe
 from slopecast.monitor._standing import Standing, table_files
 from slopecast.monitor._status import MESSAGES_FILE, STATUS_FILE, Heading, status_json
@@ -91,6 +92,8 @@ class Order:
         As JSON, for the journal.
     remind_after : float
         In seconds.
+    actions : dict, optional
+        The user's text for each level.
     """
 
     folder: Path | None
@@ -105,6 +108,7 @@ class Order:
     remind_after: float
     with_forecast: bool
     takes_over: bool
+    actions: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -330,6 +334,7 @@ def run(order: Order) -> Result:
         warnings.simplefilter("always", UserWarning)
         steps = _Run(order, troubles)
         standing = steps.judge()
+        standing = replace(standing, action=action_at(standing.level, order.actions))
         if steps.is_superseded:
             steps.problems.append(
                 f"{order.folder} holds a run for a later time, so nothing was written. Replay into "

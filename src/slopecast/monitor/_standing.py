@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from slopecast.alerts import LEVEL_TYPE, Level
+from slopecast.alerts import LEVEL_TYPE, Announcement, Level
 from slopecast.monitor._formats import as_csv, as_geojson
 from slopecast.monitor._memory import PLACE, Memory, is_calm
 from slopecast.region import URGENCY, site_level
@@ -57,6 +57,10 @@ class Standing:
         For satellite points, a sentence for each moving area; None for instruments.
     failure : str
         Why the run could not judge, if it could not.
+    announcements : list of Announcement
+        The limits on gauges that the expected weather would pass, the worst first.
+    action : str
+        What the user's plan says to do at this level.
     """
 
     as_of: Any
@@ -66,6 +70,8 @@ class Standing:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     areas: Sequence[str] | None = None
     failure: str = ""
+    announcements: Sequence[Announcement] = ()
+    action: str = ""
 
     @classmethod
     def after_failure(
@@ -103,10 +109,16 @@ class Standing:
         """Whether any station has its forecast."""
         return "forecast" in self.stations and bool(self.stations["forecast"].notna().any())
 
+    @property
+    def ahead(self) -> str:
+        """The levels that are announced. Their dates and sizes vary by the run, and are no news."""
+        return "\n".join(sorted(f"{one.station}: {one.level}" for one in self.announcements))
+
     def digest(self, has_problems: bool) -> str:
         """Return a word that changes with any level or health, to tell if a page is current."""
         rows = self.troubled[["station", "level", "health"]].astype(str).sort_values("station")
         state = [str(self.level), len(self.stations), has_problems, self.failure, *rows.values.flat]
+        state += filter(None, [self.ahead, self.action])
         return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
     def in_doubt(self) -> "Standing":

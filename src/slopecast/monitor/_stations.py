@@ -1,10 +1,12 @@
 """One row for each station: the table that stations.csv and the summary are made of."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from slopecast.alerts import Announcement
 from slopecast.monitor._assessment import Assessment
 from slopecast.monitor._hold import remember
 from slopecast.monitor._memory import PLACE
@@ -55,6 +57,7 @@ def station_table(assessment: Assessment, forecast: pd.DataFrame | None = None) 
         - the coordinates, if there are any
         - `last_shown`: the time of the reading that last showed a raised level
         - `period`: the days that `velocity` covers
+        - `sensor`, `quantity`, `value`: of a gauge's row, if there is any
 
     See Also
     --------
@@ -84,21 +87,31 @@ def station_table(assessment: Assessment, forecast: pd.DataFrame | None = None) 
         table[f"failure_{part}"] = _times(times, assessment)
     if forecast is not None:
         if assessment.site.stations is None:
-            forecast = forecast.assign(station=names[0])
+            forecast = forecast.assign(station=assessment.stations[0])
         table = table.join(last_steps(forecast, table["station"]))
     if assessment.coordinates is not None:
         table = table.join(assessment.coordinates.reindex(map(str, names)).reset_index(drop=True))
-    return _by_urgency(table.assign(last_shown=held["last_shown"], period=newest["period"]))
+    table = table.assign(last_shown=held["last_shown"], period=newest["period"])
+    if held["sensor"].notna().any():
+        table = table.join(held["sensor"]).join(newest.reindex(columns=["quantity", "value"]))
+    return _by_urgency(table)
 
 
-def standing_of(assessment: Assessment) -> Standing:
+def standing_of(assessment: Assessment, announcements: Sequence[Announcement] = ()) -> Standing:
     """Return what a run stores, writes and sends of a site of instruments."""
     stations = station_table(assessment, pd.DataFrame(columns=["station", *FORECAST_COLUMNS]))
     held = assessment.held.copy()
     if PLACE[0] in stations:
         held[PLACE] = stations.set_index("station")[PLACE].loc[held["station"]].to_numpy()
     tables = {"alerts.csv": assessment.alerts}
-    return Standing(assessment.as_of, assessment.level, stations, remember(held), tables)
+    return Standing(
+        assessment.as_of,
+        assessment.level,
+        stations,
+        remember(held),
+        tables,
+        announcements=announcements,
+    )
 
 
 def alert_files(assessment: Assessment, forecast: pd.DataFrame | None = None) -> dict[str, bytes]:

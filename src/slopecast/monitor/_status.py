@@ -7,7 +7,7 @@ gone, `stations.csv` stands in.
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +57,11 @@ def status_json(heading: Heading, standing: Standing, problems: Sequence[str]) -
         "title": heading.title,
         "as_of": plain(standing.as_of),
         "level": str(standing.level),
+        "action": standing.action or None,
+        "expected": [
+            {key: plain(value) for key, value in asdict(one).items()}
+            for one in standing.announcements
+        ],
         "problems": list(problems),
         "run": heading.run,
         "ran_at": heading.ran_at,

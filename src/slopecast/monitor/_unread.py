@@ -26,7 +26,9 @@ def station_names(site: Monitoring, columns: list[Any]) -> list[Any]:
 
 def find_unreadable(site: Monitoring, columns: list[Any], rules: Rules) -> dict[Any, str]:
     """Assess each station alone, and return the error of each that fails."""
-    alone = replace(rules, min_stations=1, exceedance=None)
+    alone = replace(rules, min_stations=1, exceedance=None, reference=None)
+    # A plan on gauges alone may have no limits for one station.
+    alone = replace(alone, rules="both")
     errors = {}
     for name, rows in site.station_rows():
         own = alone if name is None else for_stations(alone, {name}.__contains__)

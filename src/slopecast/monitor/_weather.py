@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slopecast.alerts import Announcement, Gauge, announce
+from slopecast.monitor._assessment import Assessment
 from slopecast.records import Monitoring, Role, resolve, show_time
 
 _GAUGES = (Role.RAIN, Role.SNOWMELT, Role.RESERVOIR, Role.WATER_LEVEL)
@@ -14,6 +16,7 @@ _DAY = pd.Timedelta(days=1)
 # of its own intervals.
 _SILENT_INTERVALS = 3
 _RECENT_READINGS = 20
+UNCHECKED = "The expected weather was not checked against the limits."
 # A blocked gauge reads zero. It is doubted after twice the longest dry spell of a year or more.
 _DRY_RATIO, _LEAST_DRY_DAYS = 2, 30
 
@@ -25,6 +28,35 @@ def dated_scenario(expected: Any, site: Monitoring) -> Monitoring | None:
     table = resolve(expected)
     is_dated = table.clock.dated or table.time_unit is not None
     return table if is_dated and table.clock.dated == site.clock.dated else None
+
+
+def expected_at(gauge: Gauge, expected: Any, site: Monitoring) -> pd.Series | None:
+    """Return what a scenario expects a gauge to read, by time; None if it does not say."""
+    table = dated_scenario(expected, site)
+    if table is None or gauge.sensor not in table.sensors:
+        return None
+    values = pd.Series(table.numbers(gauge.sensor), site.clock.index(table.times, "scenario"))
+    if table.stations is not None and gauge.station is not None:
+        values = values[table.stations[table.codes].astype(str) == str(gauge.station)]
+    values = values.dropna().groupby(level=0).max()
+    return values if len(values) else None
+
+
+def announcements(assessment: Assessment, scenarios: Mapping[str, Any]) -> list[Announcement]:
+    """Return the highest level, above its present one, that any scenario brings each gauge."""
+    found = []
+    for name, gauge in assessment.gauges.items():
+        for case, given in scenarios.items():
+            expected = expected_at(gauge, given, assessment.site)
+            one = None if expected is None else announce(gauge, case, expected, assessment.as_of)
+            if one and one.level > assessment.newest.at[name, "level"]:
+                found.append(one)
+    found.sort(key=lambda one: one.date)
+    found.sort(key=lambda one: one.level, reverse=True)
+    worst: dict[str, Announcement] = {}
+    for one in found:
+        worst.setdefault(one.station, one)
+    return list(worst.values())
 
 
 def _read(site: Monitoring, column: Any) -> pd.Series:

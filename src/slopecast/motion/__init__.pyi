@@ -15,6 +15,7 @@ from ._stations import (
     length_unit as length_unit,
     read_stations as read_stations,
     station_names as station_names,
+    target_columns as target_columns,
 )
 from ._tables import estimate_motion as estimate_motion, measure_offsets as measure_offsets
 from ._track import (

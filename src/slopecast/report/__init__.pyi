@@ -14,4 +14,5 @@ from ._notice import render_notice as render_notice
 from ._page import render_page as render_page
 from ._region import region_files as region_files
 from ._region_page import render_region as render_region
+from ._replay_page import render_replay as render_replay
 from ._threshold_files import threshold_files as threshold_files, threshold_lines as threshold_lines

@@ -17,7 +17,11 @@ def render_notice(
     """Return a page with the levels alone. It needs no readings, so a failed run has one too."""
     troubled = standing.troubled
     has_faults = standing.areas is None and len(troubled) > 0
-    tone, word = verdict(standing.level, is_incomplete=bool(problems) or has_faults)
+    tone, word = verdict(
+        standing.level,
+        is_incomplete=bool(problems) or has_faults,
+        is_threatened=bool(standing.announcements),
+    )
     return render(
         "notice.html",
         title=heading.title,

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from slopecast.monitor import Analysis, Retrospect, describe
 from slopecast.report import _sections
 from slopecast.report._earlier import earlier
+from slopecast.report._gauge_view import gauge_views
 from slopecast.report._html import render
 from slopecast.report._plan_view import plan_view
 from slopecast.report._station_charts import StationCharts
@@ -94,6 +95,7 @@ def render_page(
 ) -> str:
     """Return the report, with every name escaped and every picture inside it."""
     stations = station_views(analysis)
+    gauges = gauge_views(analysis)
     unfolded = stations
     if len(stations) > MOST_UNFOLDED:
         unfolded = [station for station in stations if station.needs_attention][:MOST_UNFOLDED]
@@ -101,21 +103,31 @@ def render_page(
     assessment = analysis.assessment
     triggers = Triggers(analysis)
     sections = _draw_stations(progress(stations), triggers, wording)
+    gauge_charts = {}
+    for gauge in gauges[:MOST_UNFOLDED]:
+        try:
+            gauge_charts[gauge.anchor] = gauge.chart()
+        except Exception as error:
+            analysis.problems.append(f"{gauge.name} could not be drawn. {describe(error)}")
     return render(
         "report.html",
         **wording,
         assessment=assessment,
-        summary=summarise(analysis, stations),
+        summary=summarise(analysis, stations, gauges),
         earlier=earlier(retrospect, assessment.held, assessment.site.clock),
-        by_name={str(station.name): station for station in stations},
+        by_name={str(station.name): station for station in stations}
+        | {gauge.name: gauge for gauge in gauges},
         stations=stations,
+        gauges=gauges,
+        gauge_charts=gauge_charts,
+        gauge_plan=_sections.gauge_plan(gauges),
         unfolded=unfolded,
         folded=[station for station in stations if station not in unfolded],
         sections=sections,
         map=plan_view(stations),
         outlook=_sections.outlook(analysis, stations, triggers),
         plan=_sections.plan(analysis, stations),
-        acknowledgements=_sections.acknowledgements(analysis, stations),
+        acknowledgements=_sections.acknowledgements(analysis, [*stations, *gauges]),
         backtest=_sections.backtest(analysis, assessment.site.clock),
         columns=_sections.columns(analysis),
         faults=_sections.faults(analysis),

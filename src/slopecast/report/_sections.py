@@ -17,6 +17,7 @@ from slopecast.monitor import (
     score_methods,
 )
 from slopecast.records import Clock, listed_times
+from slopecast.report._gauge_view import GaugeView, sensor_limit_name
 from slopecast.report._station_view import (
     LIMIT_DIGITS,
     StationView,
@@ -77,7 +78,25 @@ def plan(analysis: Analysis, stations: Sequence[StationView]) -> list[dict[str, 
     return rows
 
 
-def acknowledgements(analysis: Analysis, stations: Sequence[StationView]) -> dict[str, list[Any]]:
+def gauge_plan(gauges: Sequence[GaugeView]) -> list[dict[str, Any]]:
+    """List the limits on gauges as `plan` does those on movement."""
+    groups: dict[tuple[Any, ...], list[Any]] = {}
+    for gauge in (view.gauge for view in gauges):
+        for limit in gauge.limits:
+            name = f"{gauge.sensor}: {sensor_limit_name(limit, gauge.readings.clock)}"
+            sizes = {LEVELS[code]: limit.sign * size for code, size in limit.by_level.items()}
+            texts = [number(sizes.get(level, float("nan")), LIMIT_DIGITS) for level in RAISED]
+            where = "the site" if gauge.station is None else gauge.station
+            groups.setdefault((name, gauge.unit, *texts), []).append(where)
+    return [
+        {"quantity": quantity, "unit": unit, "sizes": sizes, "stations": sorted(names, key=str)}
+        for (quantity, unit, *sizes), names in groups.items()
+    ]
+
+
+def acknowledgements(
+    analysis: Analysis, stations: Sequence[StationView | GaugeView]
+) -> dict[str, list[Any]]:
     """Return the stations whose held levels were let go, by the time at which they were."""
     assessment = analysis.assessment
     clock = assessment.site.clock
@@ -139,6 +158,8 @@ def columns(analysis: Analysis) -> pd.DataFrame:
             uses.append("forecast")
         if uses:
             unit = analysis.unit
+        if any(gauge.sensor == name for gauge in assessment.gauges.values()):
+            uses.append("limits")
         if has_forecast and name in model.triggers_:
             uses.append("input to the forecast")
         rows.append((name, role.replace("_", " "), unit or "not stated", ", ".join(uses) or "none"))

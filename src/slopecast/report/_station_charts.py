@@ -34,10 +34,21 @@ _MOST_DOTS = 70
 _CLEAR_ERRORS = 2
 _LANES = [level.replace("_", " ") for level in LEVELS]
 # Labels of limits stand side by side, since the limits may be close together.
-_LABEL_PLACES = {Level.WATCH: 0.01, Level.WARNING: 0.26, Level.ALARM: 0.53}
+LABEL_PLACES = {Level.WATCH: 0.01, Level.WARNING: 0.26, Level.ALARM: 0.53}
 
 # Most stations of a site share their axes, and so the work of placing ticks.
 _axis = lru_cache(maxsize=64)(TimeAxis)
+
+
+def level_lanes(axis: TimeAxis, edges: Floats, codes: Integers, is_blind: Flags) -> Panel:
+    """Draw the levels between edges. A faulty or silent sensor fills the lane of no data too."""
+    panel = Lanes(axis, "Level", _LANES)
+    for code, level in enumerate(LEVELS):
+        is_in = (codes == code) | (is_blind & (level == Level.NO_DATA))
+        changes = edges[np.flatnonzero(np.diff(is_in, prepend=False, append=False))]
+        shown = changes[::2] <= axis.stop
+        panel.fill(_LANES[code], changes[::2][shown], changes[1::2][shown], f"lane {level}")
+    return panel
 
 
 class StationCharts:
@@ -116,11 +127,13 @@ class StationCharts:
         limits = self._limits_drawn(np.fmax.reduce(speed, initial=0))
         # Headroom for the top limit's label.
         scale = [speed, [1.15 * row.limit for row in limits]]
-        panel = Panel(axis, "Velocity", self.station.now.unit, scale, from_zero=True)
+        panel = Panel(
+            axis, self.station.analysis.rate, self.station.now.unit, scale, from_zero=True
+        )
         for row in limits:
             over = limit_name(row, self.clock).removeprefix("velocity") if row is limits[-1] else ""
             label = f"{row.level} {number(row.limit, LIMIT_DIGITS)}{over}"
-            panel.rule(row.limit, f"limit {row.level}", label, _LABEL_PLACES[row.level])
+            panel.rule(row.limit, f"limit {row.level}", label, LABEL_PLACES[row.level])
         if self.station.analysis.assessment.rules.rules != "limits":
             usual = alerts["usual_velocity"].to_numpy()[shown]
             panel.line(self.alert_time[shown], usual, "usual", "usual")
@@ -150,17 +163,9 @@ class StationCharts:
         )
 
     def _levels(self, axis: TimeAxis) -> Panel:
-        """A faulty or silent sensor fills the lane of no data, under any level that it holds."""
         starts, codes, is_blind = self._states
         newest_until = max(self.now, starts[-1]) + _MARGIN / 2 * (axis.stop - axis.start)
-        edges = np.r_[starts, newest_until]
-        panel = Lanes(axis, "Level", _LANES)
-        for code, level in enumerate(LEVELS):
-            is_in = (codes == code) | (is_blind & (level == Level.NO_DATA))
-            changes = edges[np.flatnonzero(np.diff(is_in, prepend=False, append=False))]
-            shown = changes[::2] <= axis.stop
-            panel.fill(_LANES[code], changes[::2][shown], changes[1::2][shown], f"lane {level}")
-        return panel
+        return level_lanes(axis, np.r_[starts, newest_until], codes, is_blind)
 
     def _inverse_velocity(self, axis: TimeAxis, onset: float) -> Panel:
         station, assessment = self.station, self.station.analysis.assessment

@@ -10,7 +10,7 @@ import pandas as pd
 
 from slopecast.alerts import FailureTime, Level
 from slopecast.monitor import Analysis, station_table
-from slopecast.records import DAYS_PER_YEAR, Clock
+from slopecast.records import DAYS_PER_YEAR, Clock, as_list
 from slopecast.report._text import (
     HEALTH_WORDS,
     amount,
@@ -140,7 +140,7 @@ class StationView:
     @property
     def may_fail(self) -> bool:
         """Whether its forecast is flagged as no ceiling, or reaches into its failure window."""
-        if not self.forecasts or not self.is_raised:
+        if not self.forecasts or not self.is_raised or not self.analysis.assessment.is_movement:
             return False
         last = self.forecasts[None].iloc[-1]
         opens = self.failure and self.failure.earliest
@@ -150,6 +150,14 @@ class StationView:
     def is_raised(self) -> bool:
         """Whether it is at watch or above."""
         return self.level > Level.NORMAL
+
+    @property
+    def shows_base(self) -> bool:
+        """Whether it is a reference that has jumped, as it does when the instrument has moved."""
+        reference = self.analysis.assessment.rules.reference
+        return (
+            self.now.health == "jump" and reference is not None and self.name in as_list(reference)
+        )
 
     @property
     def needs_attention(self) -> bool:
@@ -232,7 +240,7 @@ def limit_name(limit: Any, clock: Clock) -> str:
 
 def limit_unit(limit: Any, analysis: Analysis) -> str:
     """Return the unit of a row of the plan."""
-    velocity = str(analysis.alerts["unit"].iloc[0])
+    velocity = str(analysis.alerts["unit"].cat.categories[0])
     units = {"velocity": velocity, "acceleration": f"{velocity}²"}
     return units.get(limit.quantity, analysis.unit)
 
@@ -247,5 +255,6 @@ def station_views(analysis: Analysis) -> list[StationView]:
         _rows_by_station(analysis.assessment.plan),
         {case: _rows_by_station(table) for case, table in analysis.chances.items()},
     )
-    rows = station_table(analysis.assessment, analysis.forecast).itertuples(index=False)
+    table = station_table(analysis.assessment, analysis.forecast)
+    rows = table[~table["station"].isin(analysis.assessment.gauges)].itertuples(index=False)
     return [StationView(analysis, now, f"station-{k}", tables) for k, now in enumerate(rows, 1)]

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from slopecast.alerts import Level
-from slopecast.monitor import Analysis
+from slopecast.monitor import Analysis, action_at
 from slopecast.region import URGENCY
+from slopecast.report._gauge_view import GaugeView
 from slopecast.report._station_view import StationView
-from slopecast.report._text import counted, verdict
+from slopecast.report._text import counted, listed, verdict
 
 # The stations that get a sentence each. Any other raised one is only named.
 _MOST_LEADING = 4
@@ -36,8 +37,9 @@ class Summary:
     raised: list[StationView]
     failing: list[StationView]
     untold: list[StationView]
-    doubtful: dict[str, list[StationView]]
+    doubtful: dict[str, list[StationView | GaugeView]]
     threats: list[Threat]
+    action: str
 
 
 def _threats(stations: Sequence[StationView]) -> list[Threat]:
@@ -58,43 +60,58 @@ def _threats(stations: Sequence[StationView]) -> list[Threat]:
     return sorted(threats, key=severity, reverse=True)
 
 
-def _grouped(stations: Sequence[StationView], labels: list[str]) -> dict[str, list[StationView]]:
-    groups: dict[str, list[StationView]] = {}
+def _grouped(
+    stations: Sequence[StationView | GaugeView], labels: list[str]
+) -> dict[str, list[StationView | GaugeView]]:
+    groups: dict[str, list[StationView | GaugeView]] = {}
     for station, label in zip(stations, labels, strict=True):
         if label:
             groups.setdefault(label, []).append(station)
     return groups
 
 
-def _doubt(station: StationView) -> str:
+def _doubt(station: StationView | GaugeView) -> str:
     """Say why a station's level is in doubt; empty if it is not."""
-    return station.health or ("too few readings" if station.level == Level.NO_DATA else "")
+    if station.health or station.level != Level.NO_DATA:
+        return station.health
+    assessment = station.analysis.assessment
+    is_judged = assessment.is_movement or assessment.gauges or len(assessment.plan)
+    return "too few readings" if is_judged else "no limits"
 
 
-def _headline(level: Level, counts: dict[Level, int], total: int) -> str:
+def _headline(level: Level, counts: dict[Level, int], gauges: Sequence[GaugeView]) -> str:
+    states = {Level.NO_DATA: "without a current level", Level.NORMAL: "normal"}
+    state, total = states.get(level, f"at {level}"), sum(counts.values())
+    if level not in counts:
+        names = [gauge.name for gauge in gauges if gauge.level == level]
+        return f"{listed(names, _MOST_LEADING)} {'are' if names[1:] else 'is'} {state}"
     share = "The station" if total == 1 else f"{counts[level]} of {total} stations"
     if counts[level] == total > 1:
         share = "Both stations" if total == 2 else f"All {counted(total, 'station')}"
     verb = "is" if counts[level] == 1 else "are"
-    states = {Level.NO_DATA: "without a current level", Level.NORMAL: "normal"}
-    return f"{share} {verb} {states.get(level, f'at {level}')}"
+    return f"{share} {verb} {state}"
 
 
-def summarise(analysis: Analysis, stations: Sequence[StationView]) -> Summary:
+def summarise(
+    analysis: Analysis, stations: Sequence[StationView], gauges: Sequence[GaugeView]
+) -> Summary:
     """Sum up a site. It is calm only if every station is normal and sound, and nothing failed."""
     level = analysis.assessment.level
     tally = Counter(station.level for station in stations)
     counts = {one: tally[one] for one in URGENCY if tally[one]}
     raised = [station for station in stations if station.is_raised]
     failing = [station for station in raised if station.window]
-    doubtful = _grouped(stations, [_doubt(station) for station in stations])
+    sensors: list[StationView | GaugeView] = [*stations, *gauges]
+    doubtful = _grouped(sensors, [_doubt(one) for one in sensors])
     threats = _threats(stations)
     is_incomplete = bool(doubtful or analysis.problems or analysis.doubts)
-    tone, word = verdict(level, is_incomplete=is_incomplete, is_threatened=bool(threats))
+    tone, word = verdict(
+        level, is_incomplete=is_incomplete, is_threatened=bool(threats or analysis.announcements)
+    )
     return Summary(
         tone=tone,
         verdict=word,
-        headline=_headline(level, counts, len(stations)),
+        headline=_headline(level, counts, gauges),
         counts=counts,
         leading=[one for one in raised if one.level >= min(level, Level.WARNING)][:_MOST_LEADING],
         raised=raised,
@@ -102,4 +119,5 @@ def summarise(analysis: Analysis, stations: Sequence[StationView]) -> Summary:
         untold=[station for station in raised if station.now.failure_status == "cannot_tell"],
         doubtful=doubtful,
         threats=threats,
+        action=action_at(level, analysis.assessment.rules.actions),
     )

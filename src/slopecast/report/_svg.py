@@ -197,8 +197,10 @@ class Panel:
 class Lanes(Panel):
     """States against time, each in a labelled lane of its own, so that none relies on colour."""
 
-    def __init__(self, axis: TimeAxis, title: str, names: Sequence[str]) -> None:
-        super().__init__(axis, title, None, [[0]], height=_LANE_PIXELS * len(names))
+    def __init__(
+        self, axis: TimeAxis, title: str, names: Sequence[str], pixels: int = _LANE_PIXELS
+    ) -> None:
+        super().__init__(axis, title, None, [[0]], height=pixels * len(names))
         self.names = list(names)
         self.low, self.high = 0, len(names)
 

@@ -4,6 +4,7 @@ from ._history import site_history as site_history
 from ._instruments import roles_line as roles_line
 from ._models import make_model as make_model, n_jobs as n_jobs
 from ._prepare import PreparedSite as PreparedSite, prepare_site as prepare_site
+from ._replay import replay_site as replay_site
 from ._run import (
     as_last_run as as_last_run,
     notify_variables as notify_variables,
@@ -16,6 +17,7 @@ from ._settings import (
     OPTIONS as OPTIONS,
     PAPER as PAPER,
     READING as READING,
+    REPLAYING as REPLAYING,
     RUNNING as RUNNING,
     SENSORS as SENSORS,
     Settings as Settings,

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from slopecast.alerts import is_movement
 from slopecast.preparation import join_tables
 from slopecast.records import Role, declare, repeated_date, resolve, show_time
 from slopecast.site._files import are_stations, read_files, station_of_file
@@ -44,6 +45,16 @@ def describe(tables: Collection[pd.DataFrame]) -> pd.DataFrame:
     """Return the role and unit of each sensor in any of the tables."""
     described = pd.concat(resolve(table).describe() for table in tables)
     return described.replace({"unit": {"": None}}).groupby(level=0, sort=False).first().fillna("")
+
+
+def _still(tables: Collection[pd.DataFrame]) -> set[str]:
+    """Return the columns that are plainly no movement."""
+    return {
+        name
+        for site in map(resolve, tables)
+        for name in site.sensors
+        if not is_movement(site, name)
+    }
 
 
 def _as_numbers(table: pd.DataFrame, complaints: Complaints) -> pd.DataFrame:
@@ -146,7 +157,10 @@ def _up_to_the_present(
 def _until_movement_ends(
     tables: list[pd.DataFrame], movement: list[str], notes: list[str]
 ) -> list[pd.DataFrame]:
-    """Leave out weather from after the movement's own files end: it may be a forecast."""
+    """Leave out weather from after the movement's own files end: it may be a forecast.
+
+    A gauge with limits counts as movement here, since it must raise a level between two surveys.
+    """
     end = max(table.index.max() for table in tables if len(table.columns.intersection(movement)))
     if later := sum(int((table.index > end).sum()) for table in tables):
         notes.append(
@@ -162,11 +176,13 @@ def gather(settings: Settings, known_stations: Collection[str] = ()) -> Gathered
     tables = read_files(settings, problems)
     described = describe(tables.values())
     try:
-        sensors = choose_sensors(settings, described)
+        sensors = choose_sensors(settings, described, _still(tables.values()), problems)
     except ValueError as error:
         raise ValueError(" ".join([*problems, str(error)])) from None
-    used = [*sensors.movement, *sensors.triggers]
-    sums = dict.fromkeys(choose(settings.sums, sensors.triggers), Role.RAIN)
+    limited = list(sensors.limited.values())
+    others = list(dict.fromkeys([*sensors.triggers, *limited]))
+    used = list(dict.fromkeys([*sensors.movement, *others]))
+    sums = dict.fromkeys(choose(settings.sums, others), Role.RAIN)
     unit, factors = movement_unit(described["unit"][sensors.movement], settings.unit)
 
     notes = [f"Converted {name!r} to {unit}." for name in factors]
@@ -177,7 +193,7 @@ def gather(settings: Settings, known_stations: Collection[str] = ()) -> Gathered
             f'others. If it is, say unit = "{unit}"; if not, put its unit in its name.'
         )
     # A fault in a trigger that nobody asked for is said, and is no failure of the run.
-    asked = sensors.movement if settings.triggers is None else used
+    asked = [*sensors.movement, *limited] if settings.triggers is None else used
     complaints = {name: problems if name in asked else notes for name in used}
     columns = dict.fromkeys(c for t in tables.values() for c in t if c != t.attrs["station"])
     if unused := [name for name in columns if name not in used]:
@@ -192,7 +208,7 @@ def gather(settings: Settings, known_stations: Collection[str] = ()) -> Gathered
         station = table.attrs["station"]
         part = table if station is None else table.astype({station: str})
         parts.append(_without_clashes(part, complaints))
-    joined = join_tables(_until_movement_ends(parts, sensors.movement, notes))
+    joined = join_tables(_until_movement_ends(parts, [*sensors.movement, *limited], notes))
     for name in pd.Index(used).difference(joined.columns):
         joined[name] = np.nan
     for name, factor in factors.items():

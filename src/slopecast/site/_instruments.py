@@ -1,11 +1,13 @@
 """Judge and forecast a site of instruments."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import pandas as pd
 
 from slopecast import monitor, report
+from slopecast.alerts import Announcement
 from slopecast.preparation import check_data
 from slopecast.records import resolve
 from slopecast.site._models import make_model, read_scenarios
@@ -33,8 +35,8 @@ class InstrumentsJob:
         progress: Callable[[str], object],
     ) -> None:
         self._settings, self._problems, self._progress = settings, problems, progress
-        self._site = site = prepare_site(settings, expected)
-        self.names: Collection[str] = set(site.table[site.station].unique())
+        self._site = site = prepare_site(replace(settings, candidates=[]), expected)
+        self.names: Collection[str] = {*site.table[site.station].unique(), *site.gauges}
         self.moment = site.present.moment
         self.notes = [*site.table.attrs["changes"], roles_line(site)]
         problems += site.problems
@@ -42,6 +44,18 @@ class InstrumentsJob:
     @cached_property
     def _for_forecast(self) -> tuple[pd.DataFrame, str]:
         return self._site.for_forecast()
+
+    @cached_property
+    def _scenarios(self) -> dict[str, pd.DataFrame]:
+        return read_scenarios(self._settings, self.notes, self._problems)
+
+    def _announcements(self) -> list[Announcement]:
+        """Check the expected weather. A fault in it must not cost the levels."""
+        try:
+            return monitor.announcements(self._assessment, self._scenarios)
+        except ValueError as error:
+            self._problems.append(f"{monitor.UNCHECKED} {monitor.describe(error)}")
+            return []
 
     def assess(self, memory: monitor.Memory) -> monitor.Standing:
         """Judge the stations, and hold what earlier runs raised."""
@@ -58,13 +72,13 @@ class InstrumentsJob:
             title=self._settings.heading,
         )
         self._problems += self._assessment.problems
-        return monitor.standing_of(self._assessment)
+        return monitor.standing_of(self._assessment, self._announcements() if site.gauges else [])
 
     def forecast(self) -> pd.DataFrame | None:
         """Forecast and backtest."""
         table, target = self._for_forecast
         model = make_model(self._settings, target, self._site.triggers)
-        scenarios = read_scenarios(self._settings, self.notes, self._problems)
+        scenarios = self._scenarios
         self._progress("Checking the data")
         faults = pd.concat(map(check_data, self._site.as_read), ignore_index=True)
         self._analysis = analysis = monitor.analyse(

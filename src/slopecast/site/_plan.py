@@ -1,6 +1,7 @@
 """Turn the settings into the rules for the stations that there are, and retire the others."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -24,7 +25,8 @@ def make_rules(
 ) -> Rules:
     """Return the rules for the stations that have readings.
 
-    A station of an earlier run can still be acknowledged after it has left the files.
+    A station of an earlier run can still be acknowledged after it has left the files. So can a
+    gauge, if it is among the `earlier`.
     """
 
     def by_station(key: str, stations: list[str]) -> dict[str, dict[Any, Any]]:
@@ -47,12 +49,32 @@ def make_rules(
         limits=list(settings.limits) or None,
         station_limits={name: table.limits for name, table in own.items() if table.limits},
         rules=settings.rules,
+        reference=[name for name in settings.reference if name in names] or None,
+        actions=settings.actions,
         min_stations=settings.min_stations,
         stale_after=settings.stale_after,
         as_of=now.as_of,
         clock=now.clock,
         # With no site file, someone is trying out options on a record.
         may_rejudge=settings.site is None,
+    )
+
+
+def with_columns(settings: Settings, columns: Mapping[str, str]) -> Settings:
+    """Give each limit on a sensor its column's own name."""
+
+    def named(tables: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [
+            table | {"sensor": columns[table["sensor"]]} if "sensor" in table else table
+            for table in tables
+        ]
+
+    stations = {k: replace(own, limits=named(own.limits)) for k, own in settings.stations.items()}
+    return replace(
+        settings,
+        limits=named(settings.limits),
+        candidates=named(settings.candidates),
+        stations=stations,
     )
 
 
@@ -79,7 +101,10 @@ def still_expected(
     memory: Memory, names: Collection[str], settings: Settings, times: pd.Index, now: Present
 ) -> Memory:
     """Forget the retired. A date alone retires all that left the files by then."""
-    memory = memory.without(retired_by_name(settings, times, now))
+    retired = retired_by_name(settings, times, now)
+    sensors = memory.table["sensor"].dropna().unique()
+    their_gauges = {f"{name} {sensor}" for name in retired for sensor in sensors}
+    memory = memory.without(retired | their_gauges)
     for event in _retirements(settings, times, now):
         if event.station is None:
             gone = memory.without(names).table

@@ -7,15 +7,18 @@ from typing import Any
 
 import pandas as pd
 
+from slopecast.alerts import GaugeFinder, is_movement, relative_to
 from slopecast.monitor import Rules
 from slopecast.preparation import distance_moved, remove_offsets, totals_to_amounts, undo_restarts
 from slopecast.records import Role, declare, is_running_total, resolve
 from slopecast.site._gather import Gathered, gather
-from slopecast.site._plan import make_rules, retired_by_name
+from slopecast.site._plan import make_rules, retired_by_name, with_columns
 from slopecast.site._present import Present, present
+from slopecast.site._sensors import limited_sensors
 from slopecast.site._settings import Settings
 
 _AXES = ("east", "north", "up")
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class PreparedSite:
         What it is judged by.
     problems : list of str
         What the user must mend, though the run can go on.
+    gauges : list of str
+        The names of the rows of its other sensors that have limits.
+    candidates : list of dict
+        Other limits, for a replay.
     """
 
     table: pd.DataFrame
@@ -45,6 +52,8 @@ class PreparedSite:
     coordinates: pd.DataFrame | None
     as_read: list[pd.DataFrame]
     problems: list[str]
+    gauges: list[str]
+    candidates: list[dict[str, Any]]
 
     @property
     def judged(self) -> str | list[str]:
@@ -52,8 +61,12 @@ class PreparedSite:
         return self.movement if len(self.movement) > 1 else self.movement[0]
 
     def for_forecast(self) -> tuple[pd.DataFrame, str]:
-        """Return the table without its offsets, and the one column to forecast."""
-        table = self.table
+        """Return the table as it is judged and without offsets, and the one column to forecast."""
+        table, rules = self.table, self.rules
+        if rules.reference:
+            table = relative_to(
+                resolve(table), self.judged, rules.reference, rules.offsets
+            ).site.frame
         for axis, column in enumerate(self.movement):
             offsets = {
                 station: {time: _along(size, axis) for time, size in own.items()}
@@ -79,7 +92,8 @@ def _corrected(table: pd.DataFrame, movement: list[str], restart: str | None) ->
     """Turn running totals of rain into amounts, and undo yearly restarts."""
     site = resolve(table)
     stations = [rows for _, rows in site.station_rows()]
-    amounts = [c for c in site.sensors if c not in movement and site.role(c).is_amount]
+    amounts = [c for c in site.sensors if site.role(c).is_amount]
+    amounts = [c for c in amounts if c not in movement or not is_movement(site, c)]
     for name in amounts:
         values = site.numbers(name)
         if any(is_running_total(values[rows], site.times[rows]) for rows in stations):
@@ -98,12 +112,16 @@ def _as_stations(
     if len(groups) == 1:
         if station is None:
             # A lone station may be given a name in the site file.
-            named = [name for name, own in settings.stations.items() if not own.retired]
+            gauges = {*found.sensors.limited.values(), *limited_sensors(settings)}
+            named = [
+                k for k, own in settings.stations.items() if not own.retired and k not in gauges
+            ]
             name = named[0] if len(named) == 1 else first_name
             table = table.assign(**{column: name})
         stacked, movement = table, first
     else:
-        others = table.drop(columns=found.sensors.movement)
+        limited = found.sensors.limited.values()
+        others = table.drop(columns=[c for c in found.sensors.movement if c not in limited])
         words = ("reading",) if len(first) == 1 else _AXES[: len(first)]
         movement = [_free_name(word, others) for word in words]
         parts = []
@@ -113,7 +131,9 @@ def _as_stations(
             parts.append(others.assign(**{column: labels}, **readings))
         stacked = pd.concat(parts).sort_index(kind="stable")
         stacked.attrs = table.attrs
-        roles = dict.fromkeys(movement, Role.MOVEMENT)
+        site = resolve(table)
+        moves = any(is_movement(site, name) for name in found.sensors.movement)
+        roles = dict.fromkeys(movement, Role.MOVEMENT if moves else site.role(first[0]))
         units = dict.fromkeys(movement, found.unit) if found.unit else {}
         stacked = declare(stacked, units=units, roles=roles)
     stacked.attrs["station"] = column
@@ -138,6 +158,14 @@ def _absent_stations(settings: Settings, names: list[str], excused: set[str]) ->
     return problems
 
 
+def _absent_references(settings: Settings, names: list[str], excused: set[str]) -> list[str]:
+    return [
+        f"The reference {name!r} is no station. They are {', '.join(names[:_MOST_NAMED])}."
+        for name in settings.reference
+        if name not in names and name not in excused
+    ]
+
+
 def prepare_site(settings: Settings, known_stations: Collection[str] = ()) -> PreparedSite:
     """Read, join and correct a site's files, up to the present."""
     found = gather(settings, known_stations)
@@ -157,14 +185,28 @@ def prepare_site(settings: Settings, known_stations: Collection[str] = ()) -> Pr
     if table.empty:
         raise ValueError("Every station in the files is retired.")
     names = list(table[station].unique())
+    planned = with_columns(settings, found.sensors.limited)
+    own_limits = {name: own.limits for name, own in planned.stations.items() if name in names}
+    finder = GaugeFinder(resolve(table), pd.Index(names))
+    try:
+        gauges = [gauge.name for gauge in finder.find(planned.limits, own_limits)]
+    except ValueError as error:
+        # A file that could not be read may be why a limit cannot be.
+        raise ValueError(" ".join([*found.problems, str(error)])) from None
+    excused = {*retired, *known_stations, *gauges}
+    problems = _absent_stations(settings, names, excused) + _absent_references(
+        settings, names, excused
+    )
     return PreparedSite(
         table,
         movement,
         found.sensors.triggers,
         station,
-        make_rules(settings, names, table.index, known_stations, now),
+        make_rules(planned, names, table.index, [*known_stations, *gauges], now),
         now,
         _coordinates(settings, found),
         found.as_read,
-        found.problems + _absent_stations(settings, names, {*retired, *known_stations}),
+        found.problems + problems,
+        gauges,
+        planned.candidates,
     )

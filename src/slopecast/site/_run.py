@@ -13,9 +13,15 @@ from slopecast.site._files import expand, without_period
 from slopecast.site._instruments import InstrumentsJob
 from slopecast.site._points import PointsJob
 from slopecast.site._present import guess_moment, read_clock
+from slopecast.site._sensors import limited_sensors
 from slopecast.site._settings import NOTIFY_VARIABLE, Settings
 
 Progress = Callable[[str], object]
+
+
+def has_points(settings: Settings) -> bool:
+    """Say whether the site is an InSAR product."""
+    return any(path.is_file() and is_point_product(path) for path in expand(settings.files))
 
 
 def read_job(
@@ -28,7 +34,12 @@ def read_job(
 ) -> InstrumentsJob | PointsJob:
     """Read a site's instruments or satellite points."""
     progress("Reading")
-    if any(path.is_file() and is_point_product(path) for path in expand(settings.files)):
+    if has_points(settings):
+        if limited_sensors(settings) or settings.reference:
+            raise ValueError(
+                "An InSAR product takes no `reference`, and no limit on a sensor. Give the gauges "
+                "a site file of their own, with one of them as its target."
+            )
         return PointsJob(settings, expected, problems, with_forecast, progress)
     return InstrumentsJob(settings, expected, problems, progress)
 
@@ -97,6 +108,7 @@ def run_site(
         remind_after=settings.remind_after,
         with_forecast=with_forecast,
         takes_over=settings.take_over,
+        actions=settings.actions,
     )
     return monitor.run(order)
 
@@ -105,6 +117,6 @@ def as_last_run(settings: Settings) -> Settings:
     """Fill in from the journal what a broken site file no longer says: where, who and to whom."""
     folder = settings.out or (settings.site and monitor.find_folder(settings.site))
     last = monitor.last_settings(folder) if folder else {}
-    keys = ("title", "notify", "fail_on")
+    keys = ("title", "notify", "fail_on", "actions")
     known: dict[str, Any] = {key: last.get(key) for key in keys if getattr(settings, key) is None}
     return replace(settings, out=folder, **known)

@@ -1,6 +1,7 @@
 """Choose a site's columns: which are movement, how they make stations, and which are triggers."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pandas as pd
@@ -21,11 +22,13 @@ class Sensors:
     """The columns of a run.
 
     `groups` has one entry for each station that a wide table holds side by side: its name, and its
-    one column or its components. A table with a row for each station has a single group.
+    one column or its components. A table with a row for each station has a single group. `limited`
+    has the column of each sensor that a limit names, by that name.
     """
 
     groups: dict[str, list[str]]
     triggers: list[str]
+    limited: dict[str, str]
 
     @property
     def movement(self) -> list[str]:
@@ -76,8 +79,29 @@ def guess_movement(described: pd.DataFrame) -> tuple[list[str], bool]:
     return movement or (unnamed if len(unnamed) == 1 else []), False
 
 
-def choose_sensors(settings: Settings, described: pd.DataFrame) -> Sensors:
-    """Pick the columns from the `role` and `unit` of every sensor in the files."""
+def limited_sensors(settings: Settings) -> list[str]:
+    """Return the sensors that any limit names, as they were typed."""
+    own = (table for station in settings.stations.values() for table in station.limits)
+    tables = [*settings.limits, *own, *settings.candidates]
+    return list(dict.fromkeys(table["sensor"] for table in tables if "sensor" in table))
+
+
+def _limited_columns(settings: Settings, columns: list[str], problems: list[str]) -> dict[str, str]:
+    """Find them. A missing one is a problem and has no readings, and the slope is still judged."""
+    found = {}
+    for name in limited_sensors(settings):
+        try:
+            found[name] = find_column(name, columns)
+        except ValueError as error:
+            found[name] = name
+            problems.append(f"The limit on {name!r} cannot be judged. {error}")
+    return found
+
+
+def choose_sensors(
+    settings: Settings, described: pd.DataFrame, still: Collection[str], problems: list[str]
+) -> Sensors:
+    """Pick the columns from the `role` and `unit` of every sensor. `still` ones are no movement."""
     columns = list(described.index)
     target, components = settings.target, settings.components
     if target and components:
@@ -90,13 +114,21 @@ def choose_sensors(settings: Settings, described: pd.DataFrame) -> Sensors:
     if components:
         groups = _component_groups(components, columns)
     else:
-        groups = {column: [column] for column in choose(target or [], columns)}
+        chosen = choose(target or [], columns)
+        moving = [column for column in chosen if column not in still] or chosen
+        if others := [column for column in chosen if column not in moving]:
+            problems.append(
+                f"{others[0]!r} is no movement, so it is not judged as a station. Leave it out of "
+                "the target and give it a limit as a `sensor`, or state its role."
+            )
+        groups = {column: [column] for column in moving}
     if settings.triggers is None:
         triggers = [c for c in columns if Role(described["role"][c]).is_trigger]
     else:
         triggers = choose(settings.triggers, columns)
     movement = {column for group in groups.values() for column in group}
-    return Sensors(groups, [column for column in triggers if column not in movement])
+    triggers = [column for column in triggers if column not in movement]
+    return Sensors(groups, triggers, _limited_columns(settings, columns, problems))
 
 
 def movement_unit(units: pd.Series, stated: str | None) -> tuple[str | None, dict[str, float]]:

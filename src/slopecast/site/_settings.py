@@ -13,6 +13,7 @@ SENSORS = "sensors"
 FORECASTING = "forecasting"
 ALERTS = "alerts"
 RUNNING = "running"
+REPLAYING = "replaying"
 PAPER = "the published method"
 NOTIFY_VARIABLE = "SLOPECAST_NOTIFY"
 
@@ -35,8 +36,9 @@ def _option(
     return field(default=default, metadata={"option": option})
 
 
-def _is_plain(limits: dict[str, Any]) -> bool:
-    return "period" not in limits and limits.get("quantity", "velocity") == "velocity"
+def _subject(limits: dict[str, Any]) -> tuple[Any, ...]:
+    quantity = limits.get("quantity", "value" if "sensor" in limits else "velocity")
+    return limits.get("sensor"), quantity, limits.get("period")
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,12 @@ class Settings:
         "whether a station's own history raises levels too, or only your limits do",
         "both",
     )
+    reference: list[str] = _option(
+        ALERTS, kinds.NAMES, "stations on stable ground", (), metavar="STATION"
+    )
+    actions: dict[str, str] | None = _option(
+        ALERTS, kinds.ACTIONS, "what to do at each level, for the page and the messages"
+    )
     min_stations: int = _option(ALERTS, kinds.COUNT, "stations that must agree on a warning", 1)
     acknowledged: list[Event] = _option(
         ALERTS, kinds.EVENTS, "when someone in charge let go of a held level", ()
@@ -183,6 +191,24 @@ class Settings:
         kinds.TEXT,
         "of the logger's clock, such as UTC or Europe/Rome (default: this computer's)",
         metavar="ZONE",
+    )
+
+    events: list[str] = _option(
+        REPLAYING,
+        kinds.TIMES,
+        "failures or other events that the plan should announce",
+        (),
+        "--event",
+    )
+    grace: str | float | None = _option(
+        REPLAYING, kinds.SILENCE, "how long before an event a level may have ended, such as 3D"
+    )
+    candidates: list[dict[str, Any]] = _option(
+        REPLAYING,
+        kinds.CANDIDATES,
+        "limits to compare, such as warning=3,5,8 or sensor=rain_mm period=3D warning=80,120",
+        (),
+        "--candidate",
     )
 
     out: Path | None = _option(RUNNING, kinds.PATH, "the folder of outputs", metavar="FOLDER")
@@ -221,8 +247,9 @@ class Settings:
         """Lay the command line's options over these."""
         changes = {key: read_option(key, value, flag_of(key)) for key, value in given.items()}
         if "limits" in changes:
-            # The command line can spell plain limits on velocity only, so it replaces only those.
-            changes["limits"] += [table for table in self.limits if not _is_plain(table)]
+            # The command line spells one table, and replaces only its like.
+            given_subjects = [_subject(table) for table in changes["limits"]]
+            changes["limits"] += [one for one in self.limits if _subject(one) not in given_subjects]
         if ("target" in changes) != ("components" in changes):
             changes = {"target": None, "components": None, **changes}
         return replace(self, **changes)

@@ -60,7 +60,10 @@ def _read_settings(content: dict[str, Any], path: Path) -> Settings:
             raise ValueError("'level' is another name for 'coverage'. Give only one.")
         content["coverage"] = content.pop("level")
     refuse_unknown(content, ["format", *OPTIONS, "stations"], "a site file")
-    _refuse_misplaced(content.get("limits"), "[limits]")
+    for key in ("limits", "actions", "candidates"):
+        given = content.get(key)
+        for table in given if isinstance(given, list) else [given]:
+            _refuse_misplaced(table, f"[{key}]")
     stations = content.pop("stations", {})
     if not isinstance(stations, dict):
         raise ValueError("Write each station as a table, under a heading such as [stations.G06].")

@@ -1,13 +1,14 @@
 """Write a commented site file from what the data shows."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from slopecast.records import choose_grid, resolve
+from slopecast.records import Role, choose_grid, resolve
 from slopecast.site._files import read_files
 from slopecast.site._gather import describe
 from slopecast.site._prepare import prepare_site
@@ -22,6 +23,8 @@ _EXAMPLES: dict[str, Any] = {
     "step": "D",
     "expected": ["weather_forecast.csv"],
     "rules": "both",
+    "reference": ["REF1", "REF2"],
+    "events": ["2024-03-10"],
     "stale_after": "36h",
     "timezone": "UTC",
     "fail_on": "warning",
@@ -53,14 +56,30 @@ def _with_movement(settings: Settings, described: pd.DataFrame) -> Settings:
     return replace(settings, components=guessed) if is_vector else replace(settings, target=guessed)
 
 
-def _plan(names: list[str], has_unit: bool) -> list[str]:
+def _sensor_examples(described: pd.DataFrame) -> Iterator[str]:
+    """Yield a limit on rain and one on a water level, in the site's own columns if it has any."""
+    roles = described["role"]
+    rain = next(iter(roles.index[roles == Role.RAIN]), "rain_mm")
+    water = roles.index[roles.isin([Role.RESERVOIR, Role.WATER_LEVEL])]
+    yield "# [[limits]]                        # rain and snowmelt are summed over the period"
+    yield from (f"# sensor = {_spelled(rain)}", '# period = "3D"', "# warning = 120", "")
+    yield '# [[limits]]                        # "value", "rise" or "fall", in the sensor\'s unit'
+    yield f"# sensor = {_spelled(next(iter(water), 'reservoir_level_m'))}"
+    yield from ('# quantity = "fall"', '# period = "1D"', "# watch = 0.6", "")
+
+
+def _plan(names: list[str], has_unit: bool, described: pd.DataFrame) -> list[str]:
     """Return the tables of limits and of stations, as comments: only the user knows those."""
     examples = {"watch": 2, "warning": 5, "alarm": 10}
     needs = "" if has_unit else " They need `unit`, above."
     lines = [
         f"# Your response plan. These figures are examples, not advice.{needs}",
-        "# [limits]",
+        "# [[limits]]",
         *(f'# {level} = "{size} mm/day"' for level, size in examples.items()),
+        "",
+        *_sensor_examples(described),
+        "# [actions]                         # shown on the page and in the messages",
+        '# warning = "Close the road, and read the prisms twice a day."',
         "",
         "# A station can have:",
         "#   offsets = [2026-03-10]          # when its sensor was moved or replaced",
@@ -111,4 +130,4 @@ def site_template(settings: Settings, path: Path) -> str:
         lines += ["", _comment(f"{key}: {OPTIONS[key].help}")]
         lines.append(assignment if key in values else f"# {assignment}")
     names = sorted(site.table[site.station].unique())
-    return "\n".join([*lines, "", *_plan(names, bool(unit)), ""])
+    return "\n".join([*lines, "", *_plan(names, bool(unit), described), ""])

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from datetime import date
 from difflib import get_close_matches
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 LEVEL_KEYS = ("watch", "warning", "alarm")
 NEVER = "never"
-_WITH_UNIT = re.compile(r"\s*[\d.]+(e[+-]?\d+)?\s*(?!e[+-]?\d)[^\W\d]")
+_WITH_UNIT = re.compile(r"\s*-?[\d.]+(e[+-]?\d+)?\s*(?!e[+-]?\d)([^\W\d]|[%°])")
 _MANY = {"nargs": "+", "action": "extend"}
 
 
@@ -114,11 +115,17 @@ def _limit(value: Any) -> float | str:
         raise ValueError(f'must be a number, or text like "10 mm/day", not {value!r}') from None
 
 
+def _yes_or_no(value: Any) -> bool:
+    return _flag({"true": True, "false": False}.get(str(value), value))
+
+
 def _limit_table(table: dict[str, Any]) -> dict[str, Any]:
-    refuse_unknown(table, (*LEVEL_KEYS, "quantity", "period"), "limits")
+    refuse_unknown(table, (*LEVEL_KEYS, "sensor", "quantity", "period", "below"), "limits")
     if not isinstance(table.get("quantity", ""), str):
         raise ValueError(f"must name their quantity in a word, not as {table['quantity']!r}")
-    return {key: _limit(value) if key in LEVEL_KEYS else value for key, value in table.items()}
+    readers: dict[str, Callable[[Any], Any]] = dict.fromkeys(LEVEL_KEYS, _limit)
+    readers |= {"sensor": read_text, "below": _yes_or_no}
+    return {key: readers[key](value) if key in readers else value for key, value in table.items()}
 
 
 def read_limits(value: Any) -> list[dict[str, Any]]:
@@ -126,6 +133,25 @@ def read_limits(value: Any) -> list[dict[str, Any]]:
     if all(isinstance(table, dict) for table in _listed(value)):
         return [_limit_table(table) for table in _listed(value) if table]
     return [_limit_table(_pairs(value, "warning=5"))]
+
+
+def _candidates(value: Any) -> list[dict[str, Any]]:
+    """Accept tables of limits, or lists of words. Several values of a key make one for each."""
+    tables = []
+    for given in _listed(value):
+        table = _pairs(given, "warning=3,5")
+        choices = {
+            key: own.split(",") if isinstance(own, str) and key != "sensor" else _listed(own)
+            for key, own in table.items()
+        }
+        tables += [dict(zip(choices, one, strict=True)) for one in product(*choices.values())]
+    return [_limit_table(table) for table in tables]
+
+
+def _actions(value: Any) -> dict[str, str]:
+    table = _pairs(value, "warning='Close the road.'")
+    refuse_unknown(table, (*LEVEL_KEYS, "normal", "no_data"), "actions")
+    return {level: read_text(text).strip() for level, text in table.items()}
 
 
 def _event(value: Any) -> Event:
@@ -218,4 +244,7 @@ FORMATS = Kind(lambda value: [*map(_FORMAT.read, _listed(value))], {**_MANY, "me
 VARIABLES = Kind(_variable_names, {**_MANY, "metavar": "VARIABLE"})
 ROLES = Kind(lambda value: _pairs(value, "RL=rain"), {**_MANY, "metavar": "COLUMN=ROLE"})
 LIMITS = Kind(read_limits, {**_MANY, "metavar": "LEVEL=SPEED"})
+CANDIDATES = Kind(_candidates, {"nargs": "+", "action": "append", "metavar": "KEY=VALUE"})
+ACTIONS = Kind(_actions, {**_MANY, "metavar": "LEVEL=TEXT"})
+TIMES = Kind(lambda value: [*map(_time, _listed(value))], {**_MANY, "metavar": "DATE"})
 EVENTS = Kind(read_events, {**_MANY, "metavar": "[STATION=]DATE"})
