@@ -20,6 +20,8 @@ from mornings import (
     write_stations,
 )
 
+from slopecast.site import prepare_site, read_site_file
+
 RAIN = '[[limits]]\nsensor = "rain_mm"\nperiod = "3D"\nwatch = 60\nwarning = 120\n'
 ACTION = "Close the <b>road</b> & call @everyone."
 WHOLE = f'{PLAN.replace("[limits]", "[[limits]]")}{RAIN}[actions]\nwarning = "{ACTION}"\n'
@@ -70,9 +72,30 @@ def test_a_mistyped_sensor_is_never_normal_stops_no_alarm_and_is_forgotten_once_
     assert (site()[0], status()["level"]) == (2, "no_data")
     write_site(tables=WHOLE)
     assert (site()[0], set(levels())) == (0, {"A", "B", "rain_mm"})
-    write_site(tables=WHOLE.replace("rain_mm", "gauge_rain"))
+    write_site(tables=WHOLE.replace("rain_mm", "RG1").replace("120", '"12 cm"').replace("60", "6"))
     write_stations(A=record(SURGE), B=record(QUIET))
     assert (site()[0], status()["level"], status()["action"]) == (3, "alarm", ACTION)
+
+
+def test_a_raised_gauge_outlasts_its_limit_and_a_clock_that_is_ahead(site):
+    write_stations(A=record(QUIET, TODAY + pd.Timedelta("1D")), B=record(QUIET))
+    write_series("data/rain.csv", [0] * 59 + [130])
+    assert (site("forecast")[0], status()["problems"]) == (3, [])
+    write_site()
+    site("forecast")
+    assert levels() == {"rain_mm": "warning", "A": "normal", "B": "normal"}
+    assert [problem[:29] for problem in status()["problems"]] == ["rain_mm could not be assessed"]
+
+
+def test_a_stations_own_piezometer_is_retired_with_it(site):
+    rng = np.random.default_rng(0)
+    write_stations(**{k: record(QUIET).assign(pore_kPa=rng.normal(50, 1, 60)) for k in "ABC"})
+    limit = '[[limits]]\nsensor = "pore_kPa"\nwatch = 60\n'
+    own = '[stations.B]\nlimits = { sensor = "pore_kPa", watch = 40 }\n'
+    write_site(tables=limit + own)
+    assert (site("forecast")[0], levels()["B pore_kPa"]) == (0, "watch")
+    write_site(tables=f"{limit}{own}retired = 2026-02-01")
+    assert (site()[0], set(levels())) == (0, {"A", "C", "A pore_kPa", "C pore_kPa"})
 
 
 def test_an_hourly_running_total_counts_between_weekly_surveys(site):
@@ -130,6 +153,16 @@ def test_a_moved_base_is_in_neither_level_nor_forecast_and_is_sent(site, inbox):
     assert "the instrument or base has moved" in inbox.last
     assert "instrument or base has moved" in Path("out/report.html").read_text()
     assert status()["stations"]["A"]["upper"] < 20
+
+
+def test_components_and_offsets_are_forecast_relative_to_the_references_once(site):
+    rng = np.random.default_rng(1)
+    both = record(SURGE).set_axis(["east_mm"], axis=1).assign(north_mm=0.0)
+    write_stations(**{k: both + rng.normal(0, 0.05, (60, 2)) for k in ("A", "REF1", "REF2")})
+    write_site('reference = ["REF1", "REF2"]\noffsets = ["A=2026-01-20"]')
+    table, target = prepare_site(read_site_file(Path("site.toml"))).for_forecast()
+    assert table.attrs["relative_to"] == ["REF1", "REF2"]
+    assert table[target].max() < 5
 
 
 def test_a_piezometer_is_not_said_to_move(site):

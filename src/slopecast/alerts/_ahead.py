@@ -97,7 +97,7 @@ def announce(gauge: Gauge, scenario: str, expected: pd.Series, as_of: Any) -> An
     level, time, value, limit = max(found, key=lambda one: (one[0], -one[1]))
     date, size = clock.time(time), limit.sign * limit.by_level[level]
     sentence = (
-        f"Forecast: under {scenario}, {gauge.name} would {_VERBS[limit.quantity]} "
+        f"Forecast: under the scenario {scenario}, {gauge.name} would {_VERBS[limit.quantity]} "
         f"{show_quantity(gauge, limit, value)} by {show_time(date)}, and pass its {LEVELS[level]} "
         f"limit of {show_number(size)}."
     )

@@ -116,6 +116,7 @@ def assess_alerts(
 
     Examples
     --------
+    >>> import numpy as np
     >>> days = np.arange(95)
     >>> table = pd.DataFrame({"x": -np.log(100 - days)}, pd.date_range("2024", periods=95))
     >>> assess_alerts(table, "x")["level"].iloc[-1]

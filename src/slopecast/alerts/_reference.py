@@ -147,11 +147,13 @@ def _times_of_moves(shift: Floats, least: Floats) -> Integers:
 
 
 def relative_to(site: Monitoring, target: Any, reference: Any, offsets: Any = None) -> Referenced:
-    """Take the references' shift out of the target, from readings up to each time only."""
-    unmoved = Referenced(site, np.zeros(0), np.zeros(0))
+    """Take the references' shift out of the target, from readings up to each time only.
+
+    The table remembers that in its `attrs`, so that nothing is taken out twice.
+    """
     names = [] if reference is None else as_list(reference)
     if not names or site.frame.attrs.get("relative_to"):
-        return unmoved
+        return Referenced(site, np.zeros(0), np.zeros(0))
     known = [] if site.stations is None else list(site.stations)
     if {*names} - {*known}:
         raise ValueError(f"reference names {names}, but the stations are {known}.")
@@ -160,6 +162,9 @@ def relative_to(site: Monitoring, target: Any, reference: Any, offsets: Any = No
     stations = [one for one in read_stations(site, target, offsets) if len(one.time)]
     references = [one for one in stations if one.name in names]
     others = [one for one in stations if one.name not in names]
+    frame = site.frame.copy(deep=False)
+    frame.attrs["relative_to"] = names
+    unmoved = Referenced(replace(site, frame=frame), np.zeros(0), np.zeros(0))
     if not references:
         return unmoved
 
@@ -176,9 +181,7 @@ def relative_to(site: Monitoring, target: Any, reference: Any, offsets: Any = No
     for one in stations:
         rows, own = rows_of[one.name], _own_shift(one, time, shift, site.clock)
         by_row[:, rows] = own[:, _last_at(one.time, row_time[rows])]
-    frame = site.frame.copy()
     for column, own in zip(target_columns(target), by_row, strict=True):
         frame[column] = site.numbers(column) - own
-    frame.attrs["relative_to"] = names
     moves = _times_of_moves(shift, least)
     return Referenced(replace(site, frame=frame), time[moves], lengths(shift[:, moves]))

@@ -18,6 +18,7 @@ from slopecast.region import URGENCY
 # Of the title and the body together.
 LONGEST = 1000
 _LONGEST_NAME, _LONGEST_REASON, _LONGEST_NOTE = 60, 170, 260
+_LONGEST_ACTION = 400
 # The stations after these are named without their reasons, and no message has room for more lines.
 _EXPLAINED, _MOST_LINES = 3, 100
 _ROOM_FOR_THE_REST = 50
@@ -49,9 +50,8 @@ def title_of(site: str, state: str) -> str:
 def _state(standing: Standing, told: Told) -> str:
     if standing.failure:
         return "run failed" if standing.level == Level.NO_DATA else f"{standing.level}, run failed"
-    if (
-        ahead := max((one.level for one in standing.announcements), default=Level.NO_DATA)
-    ) > standing.level:
+    ahead = max((one.level for one in standing.announcements), default=Level.NO_DATA)
+    if ahead > standing.level:
         return f"{standing.level}, {ahead} forecast"
     if told.trouble == FAILED and standing.level == Level.NORMAL:
         return "running again"
@@ -70,7 +70,7 @@ def _opening(
     else:
         yield f"As of {show_time(standing.as_of)}. {noun}: {counts}."
     if standing.action:
-        yield f"Action: {as_text(standing.action, _LONGEST_NOTE)}"
+        yield f"Action: {as_text(standing.action, _LONGEST_ACTION)}"
     highest = changes["highest"].max()
     if pd.notna(highest) and Level(highest) > max(standing.level, Level.NORMAL):
         yield f"It reached {highest} since the last message that is known to have arrived."
@@ -143,6 +143,6 @@ def compose(
         unnamed -= line not in others
     if unnamed:
         lines.append(f"{unnamed:,} more are in stations.csv.")
-    level = max([standing.level, *(Level.WATCH for _ in standing.announcements[:1])])
+    level = max(standing.level, Level.WATCH) if standing.announcements else standing.level
     kind = "failure" if standing.failure else _TYPES.get(level, "warning")
     return Message(title, "\n".join(lines)[: LONGEST - len(title) - 1], kind)

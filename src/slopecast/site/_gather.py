@@ -12,7 +12,7 @@ from slopecast.preparation import join_tables
 from slopecast.records import Role, declare, repeated_date, resolve, show_time
 from slopecast.site._files import are_stations, read_files, station_of_file
 from slopecast.site._present import is_to_come, misdated
-from slopecast.site._sensors import Sensors, choose, choose_sensors, movement_unit
+from slopecast.site._sensors import Sensors, as_limits_imply, choose, choose_sensors, movement_unit
 from slopecast.site._settings import Settings
 
 # More repeated times than this are stations that were not told apart, and no slip of the logger.
@@ -216,5 +216,6 @@ def gather(settings: Settings, known_stations: Collection[str] = ()) -> Gathered
     joined = declare(
         joined, units=dict.fromkeys(sensors.movement, unit) if unit else {}, roles=sums
     )
+    joined = as_limits_imply(joined, settings, [name for name in limited if name not in columns])
     joined.attrs["changes"] += notes
     return Gathered(joined, as_read, sensors, unit, coordinates, problems)

@@ -1,7 +1,6 @@
 """Judge and forecast a site of instruments."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from functools import cached_property
 
 import pandas as pd
@@ -35,7 +34,7 @@ class InstrumentsJob:
         progress: Callable[[str], object],
     ) -> None:
         self._settings, self._problems, self._progress = settings, problems, progress
-        self._site = site = prepare_site(replace(settings, candidates=[]), expected)
+        self._site = site = prepare_site(settings, expected)
         self.names: Collection[str] = {*site.table[site.station].unique(), *site.gauges}
         self.moment = site.present.moment
         self.notes = [*site.table.attrs["changes"], roles_line(site)]

@@ -1,7 +1,7 @@
 """Turn a site's joined files and its settings into what the alerts and the forecast take."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -166,8 +166,11 @@ def _absent_references(settings: Settings, names: list[str], excused: set[str]) 
     ]
 
 
-def prepare_site(settings: Settings, known_stations: Collection[str] = ()) -> PreparedSite:
+def prepare_site(
+    settings: Settings, known_stations: Collection[str] = (), *, with_candidates: bool = False
+) -> PreparedSite:
     """Read, join and correct a site's files, up to the present."""
+    settings = settings if with_candidates else replace(settings, candidates=[])
     found = gather(settings, known_stations)
     table, columns = found.table, found.sensors.movement
     read_at = table.index[table[columns].notna().any(axis=1)]
@@ -188,11 +191,7 @@ def prepare_site(settings: Settings, known_stations: Collection[str] = ()) -> Pr
     planned = with_columns(settings, found.sensors.limited)
     own_limits = {name: own.limits for name, own in planned.stations.items() if name in names}
     finder = GaugeFinder(resolve(table), pd.Index(names))
-    try:
-        gauges = [gauge.name for gauge in finder.find(planned.limits, own_limits)]
-    except ValueError as error:
-        # A file that could not be read may be why a limit cannot be.
-        raise ValueError(" ".join([*found.problems, str(error)])) from None
+    gauges = [gauge.name for gauge in finder.find(planned.limits, own_limits)]
     excused = {*retired, *known_stations, *gauges}
     problems = _absent_stations(settings, names, excused) + _absent_references(
         settings, names, excused

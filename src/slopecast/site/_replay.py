@@ -26,7 +26,7 @@ def replay_site(settings: Settings) -> SiteReplay:
     """Replay the plan and its candidates up to `as_of`, or else to the newest reading."""
     if has_points(settings):
         raise ValueError("An InSAR product cannot be replayed. Use --as-of to judge it at a date.")
-    site = prepare_site(settings)
+    site = prepare_site(settings, with_candidates=True)
     names = [*site.table[site.station].unique(), *site.gauges]
     rules = for_those_expected(site.rules, names, monitor.Memory.of(None))
     rules = replace(rules, as_of=None if settings.as_of is None else rules.as_of)

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from slopecast.io import find_column
-from slopecast.records import Role, millimetres_in, read_unit, words_in
+from slopecast.records import Role, declare, millimetres_in, read_unit, words_in
 from slopecast.site._settings import Settings
+from slopecast.site._values import LEVEL_KEYS
 
 _AXES = (
     {"east", "easting", "e", "de"},
@@ -79,11 +81,30 @@ def guess_movement(described: pd.DataFrame) -> tuple[list[str], bool]:
     return movement or (unnamed if len(unnamed) == 1 else []), False
 
 
-def limited_sensors(settings: Settings) -> list[str]:
-    """Return the sensors that any limit names, as they were typed."""
+def _sensor_tables(settings: Settings) -> list[dict[str, Any]]:
     own = (table for station in settings.stations.values() for table in station.limits)
     tables = [*settings.limits, *own, *settings.candidates]
-    return list(dict.fromkeys(table["sensor"] for table in tables if "sensor" in table))
+    return [table for table in tables if "sensor" in table]
+
+
+def limited_sensors(settings: Settings) -> list[str]:
+    """Return the sensors that any limit names, as they were typed."""
+    return list(dict.fromkeys(table["sensor"] for table in _sensor_tables(settings)))
+
+
+def as_limits_imply(table: pd.DataFrame, settings: Settings, missing: list[str]) -> pd.DataFrame:
+    """Give each missing sensor the role and unit that its limits need, so that they can be read."""
+    for limit in (one for one in _sensor_tables(settings) if one["sensor"] in missing):
+        texts = [limit[level] for level in LEVEL_KEYS if isinstance(limit.get(level), str)]
+        units = (read_unit(text.lstrip("-+.0123456789 ").partition("/")[0]) for text in texts)
+        unit = next(filter(None, units), None)
+        is_summed = "period" in limit and limit.get("quantity") not in ("rise", "fall")
+        table = declare(
+            table,
+            units={limit["sensor"]: unit} if unit else {},
+            roles={limit["sensor"]: Role.RAIN} if is_summed else {},
+        )
+    return table
 
 
 def _limited_columns(settings: Settings, columns: list[str], problems: list[str]) -> dict[str, str]:

@@ -20,7 +20,7 @@ _OWN_LEVEL = "watch"
 def _speed_limits(site: Steps, limits: Any, station_limits: Any, days: float) -> list[SpeedLimit]:
     """Return the limits on velocity. One with no period is over `days`."""
     unit = site.readings.units[site.readings.columns[0]]
-    plan = limits_in_force(site.moved.columns, limits, station_limits, unit)
+    plan = limits_in_force(site.moved.columns, limits, station_limits, unit, sensors=False)
     plan = plan[plan["quantity"] == "velocity"]
     periods = [
         days if pd.isna(period) else site.clock.duration(period) for period in plan["period"]
