@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from slopecast.io._header import HEAD_LINES, Header, Row, find_header, has_date, is_data
-from slopecast.io._names import counted, plain
+from slopecast.io._options import counted, plain
 from slopecast.io._time import SPREADSHEET_EPOCH
 from slopecast.records import read_unit
 

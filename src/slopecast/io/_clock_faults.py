@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Flags, Integers
-from slopecast.io._names import counted
+from slopecast.io._options import counted
 from slopecast.records import show_time
 
 _DAY = 86_400_000_000  # in microseconds

@@ -1,15 +1,32 @@
-"""Read dates however they are spelled."""
+"""Read dates however they are spelled, and never guess their order or their zone."""
 
 import re
 import warnings
 from contextlib import suppress
+from zoneinfo import available_timezones
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from slopecast.io._date_order import YEAR_LAST, day_comes_first, refuse_half_converted
-from slopecast.io._zones import ZONED, keep_local_days, split_offsets
+# Only the abbreviations that mean one offset wherever they are used; CST, BST and IST do not.
+_HOURS = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "MEZ": 1}
+_HOURS |= {"CEST": 2, "MESZ": 2, "EET": 2, "EEST": 3, "JST": 9, "NZST": 12, "NZDT": 13}
+_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+ZONED = re.compile(
+    r"^(?P<local>.*\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?|\d{8}T\d{4,6})"
+    rf" ?\(?(?=[-+A-Z])(?P<name>{'|'.join(_HOURS)})?"
+    r"(?: ?(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?\)?$"
+)
+# Many zones share one rule for summer time. These are tried first, as the best known of each.
+_USUAL_ZONES = ["Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York"]
+_USUAL_ZONES += ["America/Chicago", "America/Denver", "America/Los_Angeles", "America/Anchorage"]
+_USUAL_ZONES += ["America/Santiago", "Australia/Sydney", "Pacific/Auckland"]
+
+YEAR_LAST = re.compile(r"^(?:[A-Za-z]+,? )?(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{2,4})")
+# Spans closer than this do not say which of two readings of the dates is the natural one.
+_SIMILAR_SPAN = 1.5
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _SPELLINGS = [
@@ -28,6 +45,109 @@ CLOCK_TIME = re.compile(r"\d{1,2}:\d{2}(:\d{2}([.,]\d+)?)?( ?[ap]m)?", re.IGNORE
 # How a workbook's own dates reach this module.
 _STORED_DATE = "%Y-%m-%d %H:%M:%S"
 _SAMPLE = 500
+
+
+def split_offsets(text: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Return the text without its zone, and the offset east of UTC (NaT where there is none).
+
+    GMT+8 is eight hours east, as loggers mean it. POSIX, and so dateutil, reads it as west.
+    """
+    parts = text.str.extract(ZONED)
+    sign = parts["sign"].map({"+": 1, "-": -1}).astype(float)
+    minutes = 60 * parts["hours"].astype(float) + parts["minutes"].astype(float).fillna(0)
+    named = 60 * parts["name"].map(_HOURS).astype(float)
+    return parts["local"].fillna(text), pd.to_timedelta((sign * minutes).fillna(named), "min")
+
+
+def keep_local_days(instants: pd.Series, text: pd.Series) -> pd.Series:
+    """Put readings that keep one local hour across summer time in a zone with their offsets.
+
+    In UTC they would be 23 or 25 hours apart twice a year. The instants do not change, and any
+    other readings stay in UTC.
+    """
+    distinct = instants.dropna().drop_duplicates()
+    if (distinct - distinct.dt.floor("D")).nunique() != 2:
+        return instants
+    _, offsets = split_offsets(text[distinct.index].str.strip())
+    local = distinct.dt.tz_localize(None) + offsets
+    if (local - local.dt.floor("D")).nunique() != 1:
+        return instants
+    for zone in [*_USUAL_ZONES, *sorted(available_timezones())]:
+        if (distinct.dt.tz_convert(zone).dt.tz_localize(None) == local).all():
+            return instants.dt.tz_convert(zone)
+    return instants
+
+
+def _turns(dates: pd.Series) -> int:
+    """Count the steps against the direction in which the dates mostly run."""
+    steps = np.sign(dates.diff().dt.total_seconds())
+    return int(min((steps > 0).sum(), (steps < 0).sum()))
+
+
+def _dates(year: pd.Series, month: pd.Series, day: pd.Series) -> pd.Series:
+    return pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), errors="coerce")
+
+
+def _may_start_with_year(fields: pd.DataFrame) -> bool:
+    """Say whether dates like 21-03-15 are at least as orderly when read with the year first."""
+    first, middle, last = (column for _, column in fields.drop_duplicates().items())
+    year_first = _dates(2000 + first, middle, last)
+    if last.max() > 31 or year_first.hasnans or len(first) < 2:
+        return False
+    day_first = _dates(2000 + last, middle, first)
+    if day_first.hasnans:
+        return True
+    if _turns(year_first) != _turns(day_first):
+        return _turns(year_first) < _turns(day_first)
+    span = year_first.max() - year_first.min()
+    return bool(span <= _SIMILAR_SPAN * (day_first.max() - day_first.min()))
+
+
+def day_comes_first(cells: pd.Series) -> bool | None:
+    """Return the order that the cells prove, or None if none has its year last."""
+    fields = cells.str.extract(YEAR_LAST).dropna().astype(int)
+    if fields.empty:
+        return None
+    if _may_start_with_year(fields):
+        line = fields.index[0]
+        raise ValueError(
+            f"{cells[line]!r} on line {line} may start with its year. If so, pass date_format= "
+            "(--date-format), such as '%y-%m-%d'; if not, pass dayfirst= (--dayfirst)."
+        )
+    day_first = fields.index[fields[0] > 12]
+    month_first = fields.index[fields[1] > 12]
+    if len(day_first) and len(month_first):
+        raise ValueError(
+            f"Line {day_first[0]} has the day first ({cells[day_first[0]]!r}) and line "
+            f"{month_first[0]} the month ({cells[month_first[0]]!r}). Correct one of them."
+        )
+    unsure = fields.index[fields[0] != fields[1]]
+    if len(unsure) and not len(day_first) and not len(month_first):
+        raise ValueError(
+            f"{cells[unsure[0]]!r} on line {unsure[0]} could have the day or the month first. "
+            "Say which with dayfirst=True or dayfirst=False (--dayfirst or --no-dayfirst)."
+        )
+    return bool(len(day_first))
+
+
+def refuse_half_converted(cells: pd.Series, dates: pd.Series) -> None:
+    """Refuse a column in which a spreadsheet has swapped day and month wherever it could.
+
+    Opened under another country's settings, 12/03 becomes 3 December while 13/03 stays text.
+    """
+    dates = dates.dropna()
+    converted = ~cells[dates.index].str.match(YEAR_LAST)
+    if converted.all() or not converted.any() or dates[converted].dt.day.max() > 12:
+        return
+    days = dates.dt.tz_localize(None).dt.floor("D")
+    swapped = days.mask(converted, _dates(days.dt.year, days.dt.day, days.dt.month))
+    if _turns(swapped) < _turns(days):
+        line = (swapped != days).idxmax()
+        raise ValueError(
+            f"a spreadsheet seems to have swapped the day and month of some dates, such as "
+            f"{cells[line]!r} on line {line}, and left the others as text. Read the file that it "
+            "was made from."
+        )
 
 
 def _year_first(text: pd.Series, dayfirst: bool | None) -> pd.Series:

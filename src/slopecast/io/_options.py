@@ -1,7 +1,60 @@
-"""What the user says about a file."""
+"""What the user says about a file, and how typed names are matched to its own."""
 
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
+
+_NAMES_SHOWN = 20
+
+
+def plain(name: Any) -> str:
+    """Return a name without its spaces and letter case."""
+    return "".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def show_names(names: Iterable[Any]) -> str:
+    """List names for a message, leaving out the end of a long list."""
+    names = list(names)
+    hidden = len(names) - _NAMES_SHOWN
+    return f"{names[:_NAMES_SHOWN]} and {hidden} more" if hidden > 0 else str(names)
+
+
+def counted(number: int, noun: str) -> str:
+    """Return "1 row" or "2 rows"."""
+    return f"{number} {noun}" + "s" * (int(number) != 1)
+
+
+def find_column(name: Any, columns: Iterable[Any]) -> Any:
+    """Return the column that `name` means, whatever its spaces and letter case.
+
+    Parameters
+    ----------
+    name : str
+        As the user typed it.
+    columns : iterable
+        The names to choose from.
+
+    Returns
+    -------
+    str
+        One of `columns`. A ValueError lists them if none matches, or several do.
+
+    See Also
+    --------
+    slopecast.read_monitoring : Read a file, and keep its column names as they are written.
+
+    Examples
+    --------
+    >>> find_column("sd(mm) ", ["Date", "SD (mm)"])
+    'SD (mm)'
+    """
+    columns = list(columns)
+    matches = [name] if name in columns else [c for c in columns if plain(c) == plain(name)]
+    if len(matches) != 1:
+        problem = "could mean several columns" if matches else "is not a column"
+        raise ValueError(f"{name!r} {problem}. Choose from {show_names(matches or columns)}.")
+    return matches[0]
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,11 @@ from slopecast.io._files import (
     read_text,
     refuse_large,
 )
-from slopecast.io._names import find_column
-from slopecast.io._options import Options
+from slopecast.io._gnss import read_gnss
+from slopecast.io._options import Options, find_column
 from slopecast.io._parts import read_blocks, read_sheets
 from slopecast.io._table import blank_codes
 from slopecast.io._workbook import WORKBOOK_SUFFIXES, read_workbook
-from slopecast.io.gnss import read_gnss
 from slopecast.io.points import is_point_product, read_points
 from slopecast.records import as_list, find_station
 

@@ -9,19 +9,53 @@ import pandas as pd
 from slopecast._utils import Integers
 from slopecast.io._cells import Cells
 from slopecast.io._clock_faults import move_late_midnights, stray_lines, undo_week_rollover
-from slopecast.io._columns import Column, explain_formula, read_column
-from slopecast.io._long import QUANTITY_NAME, widen
-from slopecast.io._names import counted, find_column, show_names
-from slopecast.io._numbers import logger_codes
-from slopecast.io._options import Options
+from slopecast.io._numbers import Column, explain_formula, logger_codes, read_column
+from slopecast.io._options import Options, counted, find_column, show_names
 from slopecast.io._time import Times, take_times
 from slopecast.records import is_station_name, read_unit, unit_in_name
+
+QUANTITY_NAME = re.compile(r"variable|parameter|quantity|measurement|sensor|channel", re.IGNORECASE)
+_UNIT_NAME = re.compile(r"units?|uom|einheit|单位", re.IGNORECASE)
 
 SUMMARY = "(grand )?totals?:?|sum|summe|mean|average|合计|总计"
 _DESCRIPTIVE_COLUMNS = 5
 _ROWS_JUDGED = 200
 # A logger's columns of events are text too, but filled in at most this share of the rows.
 _EVENTS_SHARE = 0.1
+
+
+def _units_by_quantity(quantities: pd.Series, written: pd.Series) -> dict[str, str]:
+    pairs = pd.DataFrame({"quantity": quantities.to_numpy(), "unit": written.to_numpy()})
+    units: dict[str, str] = {}
+    for quantity, text in pairs.dropna().drop_duplicates().itertuples(index=False):
+        unit = read_unit(text) or text
+        if units.setdefault(quantity, unit) != unit:
+            raise ValueError(
+                f"{written.name!r} gives {quantity!r} in both {units[quantity]} and {unit}. "
+                "Convert it to one unit."
+            )
+    return units
+
+
+def widen(table: pd.DataFrame, station: Any) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Give each quantity its own column; also return the units that a column of units gives."""
+    labels = table.select_dtypes(exclude="number").columns
+    numeric = table.columns.drop(labels)
+    if len(numeric) != 1:
+        return table, {}
+    quantity = [name for name in labels if QUANTITY_NAME.fullmatch(name) and name != station]
+    quantities = table[quantity[0]] if len(quantity) == 1 else pd.Series(numeric[0], table.index)
+    unit_columns = list(filter(_UNIT_NAME.fullmatch, labels))
+    units = _units_by_quantity(quantities, table[unit_columns[0]]) if unit_columns else {}
+    if len(quantity) != 1:
+        return table, units
+    stations = [station] if station else list(filter(is_station_name, labels.drop(quantity)))[:1]
+    keyed = table.set_index([*stations, *quantity], append=True)[numeric[0]]
+    # Numbering the repeats keeps them, for the data check to find.
+    repeat = keyed.groupby(level=list(range(keyed.index.nlevels)), dropna=False).cumcount()
+    numbered = keyed.to_frame().set_index(repeat.rename("repeat"), append=True)[numeric[0]]
+    wide = numbered.unstack(quantity).droplevel("repeat")
+    return wide.reset_index(stations).rename_axis(columns=None), units
 
 
 def _refuse_descriptions(cells: pd.DataFrame) -> None:

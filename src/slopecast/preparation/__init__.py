@@ -15,8 +15,7 @@ from slopecast.preparation._corrections import (
     undo_restarts,
 )
 from slopecast.preparation._distance import distance_moved
-from slopecast.preparation._join import join_tables
-from slopecast.preparation._sampling import resample
+from slopecast.preparation._sampling import join_tables, resample
 
 __all__ = [
     "along_slope",

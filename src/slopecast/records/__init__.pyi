@@ -7,12 +7,13 @@ from ._by_step import (
 )
 from ._columns import (
     as_pandas as as_pandas,
-    read_numbers as read_numbers,
+    find_station as find_station,
+    is_station_name as is_station_name,
+    read_times as read_times,
     repeated_date as repeated_date,
 )
 from ._grid import Grid as Grid, infer_grid as infer_grid, refuse_stray_dates as refuse_stray_dates
 from ._monitoring import Monitoring as Monitoring, declare as declare, resolve as resolve
-from ._names import as_list as as_list, words_in as words_in
 from ._roles import Role as Role, is_running_total as is_running_total, role_of as role_of
 from ._series import (
     StationSeries as StationSeries,
@@ -20,7 +21,6 @@ from ._series import (
     listed_times as listed_times,
     station_series as station_series,
 )
-from ._stations import find_station as find_station, is_station_name as is_station_name
 from ._step import (
     choose_grid as choose_grid,
     grid_of_step as grid_of_step,
@@ -33,15 +33,15 @@ from ._time import (
     Clock as Clock,
     as_numbers as as_numbers,
     as_times as as_times,
-    holds_dates as holds_dates,
     show_time as show_time,
 )
-from ._time_column import read_times as read_times
 from ._units import (
     MILLIMETRES as MILLIMETRES,
     SECONDS as SECONDS,
+    as_list as as_list,
     millimetres_in as millimetres_in,
     read_unit as read_unit,
     time_unit_in_name as time_unit_in_name,
     unit_in_name as unit_in_name,
+    words_in as words_in,
 )

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats
-from slopecast.records._names import words_in
-from slopecast.records._units import unit_in_name
+from slopecast.records._units import unit_in_name, words_in
 
 
 class Role(StrEnum):

@@ -1,9 +1,11 @@
-"""The units that monitoring files use, and where a column's name states one."""
+"""The words of a column's name, and the units that monitoring files use."""
 
 import re
+import unicodedata
 from typing import Any
 
-from slopecast.records._names import plain_text, words_in
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_LETTERS = re.compile(r"[^\W\d_]+")
 
 MILLIMETRES = {
     "µm": 0.001,
@@ -50,6 +52,27 @@ _LABELS = {"a", "c", "d", "h", "s", "v", "oc", "min", "ms", "dm", "pa", "meter",
 _BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _RATE = re.compile(r"(.+?)(?:/|per)(.+)")
 _TOKEN = re.compile(r"[^\s_/,;:.()\[\]{}-]+")
+
+
+def plain_text(name: Any) -> str:
+    """Return a name with full-width and composed signs spelled out, such as ℃ as °C."""
+    return unicodedata.normalize("NFKC", str(name)).strip()
+
+
+def words_in(name: Any) -> list[str]:
+    """Return the runs of letters in a name, in lower case.
+
+    Examples
+    --------
+    >>> words_in("RainGauge2_mm")
+    ['rain', 'gauge', 'mm']
+    """
+    return _LETTERS.findall(_CAMEL_HUMP.sub(" ", plain_text(name)).lower())
+
+
+def as_list(names: Any) -> list[Any]:
+    """Accept one column name where a list is expected."""
+    return [names] if isinstance(names, str) else list(names)
 
 
 def read_unit(text: Any) -> str | None:

@@ -1,18 +1,27 @@
-"""Turn a stack of images, one for each date, into points."""
+"""Turn MintPy's and LiCSBAS's stacks of images, one for each date, into points."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Floats
-from slopecast.io._names import counted
+from slopecast._utils import Floats, require
+from slopecast.io._options import counted
 from slopecast.io.points._points import Points
-from slopecast.io.points._selection import Selection, refuse_many
+from slopecast.io.points._selection import Selection, refuse_many, to_wgs84
 
 # Each pixel's coordinates are worked out before any is chosen.
 MAX_PIXELS = 40_000_000
 _READINGS_AT_ONCE = 2**23
+
+_ATTRIBUTES = {"coh_avg": "coherence", "hgt": "height"}
+_ATTRIBUTES |= {name: name for name in ("vel", "mask", "resid_rms", "n_gap", "n_loop_err")}
+
+# MintPy keeps these in files of their own, beside the time series.
+_COHERENCE_FILES = ["temporalCoherence.h5", "geo_temporalCoherence.h5"]
+_GEOMETRY_FILES = ["inputs/geometryRadar.h5", "geometryRadar.h5"]
+_UTM_NORTH, _UTM_SOUTH = 32600, 32700  # EPSG codes, less the zone
 
 
 def read_dates(stamps: Any, stack: Any) -> pd.DatetimeIndex:
@@ -78,3 +87,67 @@ def read_stack(
     n_empty = wanted.sum() - kept.sum()
     changes = [f"Left out {counted(n_empty, 'pixel')} blank or zero on every date."] * bool(n_empty)
     return Points(dates, np.concatenate(blocks), unit, table, tuple(changes))
+
+
+def read_licsbas(source: Any, selection: Selection) -> Points:
+    """Read the wanted pixels of an open cum.h5, in mm towards the satellite."""
+    stack = source["cum"]
+    dates = read_dates(source["imdates"], stack)
+    shape = stack.shape[1:]
+    layers = {
+        usual: source[name]
+        for name, usual in _ATTRIBUTES.items()
+        if name in source and source[name].shape == shape
+    }
+    if "corner_lon" in source:
+        # The grid is registered on its nodes: the "corner" is the centre of the first pixel.
+        first = float(source["corner_lon"][()]), float(source["corner_lat"][()])
+        step = float(source["post_lon"][()]), float(source["post_lat"][()])
+        layers["longitude"], layers["latitude"] = pixel_centres(shape, first, step)
+    return read_stack(stack, dates, layers, selection, unit="mm")
+
+
+def _image_beside(path: Path, files: list[str], name: str, shape: tuple[int, int]) -> Any:
+    """Return an image from the first of `files` that has it in this shape, or None."""
+    for other in (path.parent / file for file in files):
+        if other.is_file():
+            with require("h5py", "Reading HDF5").File(other, "r") as source:
+                if name in source and source[name].shape == shape:
+                    return source[name][:]
+    return None
+
+
+def _coordinates(about: dict[str, str], shape: tuple[int, int]) -> tuple[Any, Any]:
+    """Return a geocoded file's longitudes and latitudes, or None if its projection is unknown."""
+    step = float(about["X_STEP"]), float(about["Y_STEP"])
+    # X_FIRST and Y_FIRST are the outer corner of the first pixel.
+    first = float(about["X_FIRST"]) + step[0] / 2, float(about["Y_FIRST"]) + step[1] / 2
+    x, y = pixel_centres(shape, first, step)
+    if about.get("Y_UNIT", "degrees").startswith("deg") and np.abs(y).max() <= 90:
+        return np.where(x > 180, x - 360, x), y
+    if about.get("EPSG", "").isdecimal():
+        return to_wgs84(x, y, int(about["EPSG"]))
+    if zone := about.get("UTM_ZONE"):
+        return to_wgs84(x, y, int(zone[:-1]) + (_UTM_SOUTH if zone[-1] in "Ss" else _UTM_NORTH))
+    return None, None
+
+
+def read_mintpy(source: Any, path: Path, selection: Selection) -> Points:
+    """Read the wanted pixels of an open timeseries.h5, positive towards the satellite."""
+    about = {
+        key: value.decode() if isinstance(value, bytes) else str(value)
+        for key, value in source.attrs.items()
+    }
+    stack = source["timeseries"]
+    dates = read_dates(source["date"], stack)
+    shape = stack.shape[1:]
+    layers = {}
+    if "X_FIRST" in about:
+        layers["longitude"], layers["latitude"] = _coordinates(about, shape)
+    else:
+        for name in ("longitude", "latitude"):
+            layers[name] = _image_beside(path, _GEOMETRY_FILES, name, shape)
+    layers["coherence"] = _image_beside(path, _COHERENCE_FILES, "temporalCoherence", shape)
+    layers = {name: image for name, image in layers.items() if image is not None}
+    no_data = float(about.get("NO_DATA_VALUE", "nan").lower().replace("none", "nan"))
+    return read_stack(stack, dates, layers, selection, unit=about.get("UNIT", "m"), no_data=no_data)
