@@ -171,3 +171,32 @@ def test_damage(read, text, layout):
         read(text[:-30] + "\n")
     with pytest.raises(ValueError, match=rf"{layout} \w+, line \d has '0?\*\*', which is not a"):
         read(text.replace(".003", "**"))
+
+
+def solutions(times, positions, flags):
+    rest = "9 0.0020 0.0010 0.0030 0.0000 0.0000 -0.0000 0.00 5.0"
+    return "".join(
+        f"{time} {position} {flag} {rest}\n"
+        for time, position, flag in zip(times, positions, flags, strict=True)
+    )
+
+
+@pytest.mark.parametrize("form", ["latitude(deg)", "x-ecef(m)", "e-baseline(m)"])
+def test_rtklib_with_no_header(read, form):
+    digits = 10 if "deg" in form else 4
+    places = (FORMS[form](*moved) for moved in MOVED)
+    positions = [f"{a:.{digits}f}  {b:.{digits}f}  {c:.4f}" for a, b, c in places]
+    table = read(solutions(DAYS.strftime("%Y/%m/%d %H:%M:%S.000"), positions, [1, 1, 1]))
+    assert_allclose(table[ENU] - table[ENU].iloc[0], 1000 * (MOVED - MOVED[0]), atol=0.2)
+
+
+def test_a_receiver_that_never_fixes_keeps_its_floats_but_not_its_singles(read):
+    times = [f"2320 {hour * 3600}.000" for hour in range(20)]
+    table = read(solutions(times, ["1.0000 2.0000 3.0000"] * 20, [2] * 18 + [5] * 2))
+    assert table["east_mm"].isna().tolist() == [False] * 18 + [True] * 2
+
+
+def test_weeks_that_roll_over(read):
+    times = [f"{week if week < 2325 else week - 1024} 0.000" for week in range(2320, 2330)]
+    table = read(solutions(times, ["1.0000 2.0000 3.0000"] * 10, [1] * 10))
+    assert table.index.tolist() == pd.date_range("2024-06-23", periods=10, freq="7D").tolist()

@@ -86,6 +86,7 @@ def test_the_long_table_has_no_triggers(save):
 
 def test_choosing_points(save, monkeypatch):
     monkeypatch.setattr("slopecast.io.points._wide._BLOCK_BYTES", 128)
+    monkeypatch.setattr("slopecast.io.points._wide._BLOCKS_AT_ONCE", 1)
     path = save(wide())
     assert read_points(path, (11.05, 46, 11.25, 47)).table["id"].tolist() == ["1a", "NA"]
     assert len(read_points(path, (170, 46, 11.15, 47))) == 2

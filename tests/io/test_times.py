@@ -160,11 +160,12 @@ def test_old_surveys_and_long_outages_are_kept(read):
         assert len(read(csv(times))) == len(times)
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_gps_week_rollover_is_undone(read, order):
-    days = pd.date_range("2026-01-01", periods=40)
+@pytest.mark.parametrize("step", ["D", "MS"])
+@pytest.mark.parametrize("order", [list, reversed, sorted])
+def test_a_gps_week_rollover_is_undone(read, order, step):
+    days = pd.date_range("2026-01-01", periods=40, freq=step)
     written = days.where(np.arange(40) < 15, days - pd.Timedelta(weeks=1024))
-    table = read(csv(written[::order]))
+    table = read(csv(order(written)))
     assert table.index.tolist() == days.tolist()
     assert "25 rows" in table.attrs["changes"][0]
     assert "rollover" in table.attrs["changes"][0]

@@ -259,7 +259,7 @@ def test_a_total_for_the_day_so_far_is_not_added_up(step, restart):
     times = pd.date_range("2024", "2024-04", freq=step)
     rng = np.random.default_rng(0)
     day = (times - pd.Timedelta(hours=restart)).normalize()
-    is_wet = (rng.random(367) < 0.3)[day.dayofyear] & (rng.random(len(times)) < 0.3)
+    is_wet = (rng.random(367) < 0.3)[day.day_of_year] & (rng.random(len(times)) < 0.3)
     amounts = pd.DataFrame({"rain_mm": is_wet * 0.2 * rng.integers(1, 9, len(times))}, times)
     totals = amounts.groupby(day).cumsum()
     with pytest.raises(ValueError, match="running total"):

@@ -1,6 +1,7 @@
 """The command line, built from the options that the site file shares."""
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ _MODEL = [*_keys(READING, SENSORS), "horizon", "step", "as_of", "timezone", "out
 _COMMANDS = {
     "init": (
         "write a site file from what the data shows",
-        [*_keys(READING, SENSORS), "horizon", "step", "expected", "title"],
+        [*_keys(READING, SENSORS), "horizon", "step", "expected", "timezone", "title"],
     ),
     "check": ("list a file's sensors and their faults", _keys(READING)),
     "alerts": (
@@ -58,15 +59,19 @@ _COMMANDS = {
     "paper": ("write the published method's tables and figures", [*_MODEL, *_keys(PAPER)]),
 }
 
+# Scripts may pass these, as they could in 0.2.0, but they do nothing there and the help hides them.
+_FOR_POINTS = {"box", "polygon", "min_coherence"}
+_UNUSED = {"backtest": _FOR_POINTS, "paper": _FOR_POINTS}
 
-def _add_options(parser: ArgumentParser, keys: list[str]) -> None:
+
+def _add_options(parser: ArgumentParser, keys: list[str], hidden: Collection[str]) -> None:
     groups: dict[str, Any] = {}
     for key in keys:
         option = OPTIONS[key]
         if option.group not in groups:
             groups[option.group] = parser.add_argument_group(option.group)
         how = {"action": BooleanOptionalAction} if option.kind is FLAG else option.argparse
-        text = option.help.replace("%", "%%")
+        text = SUPPRESS if key in hidden else option.help.replace("%", "%%")
         groups[option.group].add_argument(flag_of(key), *option.aliases, help=text, **how)
 
 
@@ -111,7 +116,8 @@ def build_parser() -> ArgumentParser:
     demo.add_argument("--out", type=Path, default=Path("slopecast-demo"), metavar="FOLDER")
     for name, (summary, keys) in _COMMANDS.items():
         command = add_command(name, help=summary, description=summary, argument_default=SUPPRESS)
-        command.add_argument("files", nargs="*", metavar="FILE", help=OPTIONS["files"].help)
+        files = OPTIONS["files"].help if "encoding" in keys else "site files, as with --site"
+        command.add_argument("files", nargs="*", metavar="FILE", help=files)
         _add_own_options(command, name)
-        _add_options(command, keys)
+        _add_options(command, keys, _UNUSED.get(name, ()))
     return parser

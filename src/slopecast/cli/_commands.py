@@ -13,6 +13,7 @@ from slopecast.cli._console import (
     complain,
     on_terminal,
     progress,
+    say,
     show_if_unexpected,
 )
 from slopecast.cli._listing import history_files, history_lines, level_lines, only, replay_lines
@@ -48,7 +49,7 @@ def _run(settings: site.Settings, with_forecast: bool, mistake: Exception | None
         settings, with_forecast=with_forecast, progress=progress, mistake=mistake
     )
     standing = result.standing
-    print(*result.notes, *level_lines(standing), sep="\n")
+    say(*result.notes, *level_lines(standing))
     if result.files:
         print(f"Wrote {', '.join(result.files)} in {result.folder}.")
     show_if_unexpected(result.error)
@@ -152,14 +153,14 @@ def check(given: Given) -> int:
         stations = found.stations
         where = "" if stations is None else f", {len(stations)} stations in {found.station!r}"
         print(f"{path.name}: {len(table)} rows from {span}{where}")
-        print(*table.attrs["changes"], *found.repairs, sep="\n")
+        say(*table.attrs["changes"], *found.repairs)
         summary = found.describe()
         if len(numeric := summary.index.intersection(table.select_dtypes("number").columns)):
             summary = summary.join(table[numeric].agg(["count", "min", "mean", "max"]).T)
         print(summary.to_string(float_format="{:.6g}".format, na_rep=""), end="\n\n")
-        faults = check_data(table)
+        faults = check_data(table, merge_outages=True)
         for row in faults.to_dict("records"):
-            name = row["column"] if stations is None else f"{row['station']}, {row['column']}"
+            name = ", ".join(dict.fromkeys(str(row[k]) for k in ("station", "column") if k in row))
             print(f"{name}: {row['fault']} ({row['count']}). {row['detail']}")
         if faults.empty:
             print("No faults were found.")
@@ -170,7 +171,7 @@ def _prepared(settings: site.Settings) -> tuple[site.PreparedSite, Any, str]:
     """Return the site, its table for forecasting and the target, and print every repair."""
     prepared = site.prepare_site(settings)
     table, target = prepared.for_forecast()
-    print(*table.attrs["changes"], site.roles_line(prepared), sep="\n")
+    say(*table.attrs["changes"], site.roles_line(prepared))
     return prepared, table, target
 
 

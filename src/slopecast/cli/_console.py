@@ -1,11 +1,14 @@
 """What the command says, and how it ends."""
 
 import io
+import re
 import sys
 import traceback
 from typing import Any
 
 SUCCESS, MISTAKE, LEVEL_REACHED, INTERRUPTED = 0, 2, 3, 130
+# A message that both the library and the command may give names its remedy as `time= (--time)`.
+_REMEDY = re.compile(r"\b[a-z_]+=\S* \((--[^()]+)\)")
 
 
 def keep_printing() -> None:
@@ -14,9 +17,14 @@ def keep_printing() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+def say(*lines: Any, file: Any = None) -> None:
+    """Print lines, with each remedy as the command line spells it."""
+    print(*(_REMEDY.sub(r"\1", str(line)) for line in lines), sep="\n", file=file)
+
+
 def complain(kind: str, message: Any) -> None:
     """Print a warning or an error."""
-    print(f"slopecast: {kind}: {message}", file=sys.stderr)
+    say(f"slopecast: {kind}: {message}", file=sys.stderr)
 
 
 def show_if_unexpected(error: Exception | None) -> None:

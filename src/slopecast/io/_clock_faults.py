@@ -1,4 +1,7 @@
-"""Find times that a logger or a typist got wrong, from the order of the rows in the file."""
+"""Find times that a logger or a typist got wrong, from the order of the rows in the file.
+
+Dates come in microseconds, indexed by line.
+"""
 
 import numpy as np
 import pandas as pd
@@ -19,16 +22,16 @@ _STRAY_STEPS = 30
 # Rows at the top of a file are in order however old, so only a far longer gap makes them stray.
 _LEADING_STRAY_DAYS = 5 * 365
 # GPS counts weeks in ten bits, so an old receiver's dates fall back by this much. The reading after
-# that is at most so many days late.
+# that is at most so many days, or usual steps, late.
 _ROLLOVER = 1024 * 7 * _DAY
-_ROLLOVER_GAP_DAYS = 30
+_ROLLOVER_GAP_DAYS, _ROLLOVER_GAP_STEPS = 30, 3
 # With more steps backward than this the rows were sorted or shuffled, and order tells nothing.
 _MAX_BACKWARD_SHARE = 0.25
 
 
 def _oldest_first(dates: pd.Series) -> tuple[pd.Index, Integers]:
     """Return the line numbers and times, turned round if the file has its newest row first."""
-    ticks = pd.DatetimeIndex(dates).as_unit("us").asi8
+    ticks = dates.array.asi8
     if (ticks[1:] < ticks[:-1]).sum() > (ticks[1:] > ticks[:-1]).sum():
         return dates.index[::-1], ticks[::-1]
     return dates.index, ticks
@@ -62,18 +65,30 @@ def move_late_midnights(dates: pd.Series, notes: list[str]) -> pd.Series:
     return dates.mask(dates.index.isin(late), dates + pd.DateOffset(days=1))
 
 
+def _rolled_over(ticks: Integers) -> Flags:
+    """Flag the rows that stand apart from a record, and would continue it if 1,024 weeks later."""
+    ordered = np.unique(ticks)
+    gaps = np.diff(ordered)
+    is_old = ticks <= ordered[gaps.argmax()]
+    if gaps.max() < _STRAY_DAYS * _DAY or _is_reset(ordered[0]):
+        return np.zeros_like(is_old)
+    reach = _ROLLOVER_GAP_STEPS * np.median(gaps)
+    if is_old[0]:
+        # The file may have been sorted by date. Only the dates tell, so they must fit closely.
+        late = ordered[0] + _ROLLOVER - ordered[-1]
+        return is_old & (len(gaps) > _ROLLOVER_GAP_STEPS and 0 < late <= reach)
+    first = is_old.argmax()
+    late = ticks[first] + _ROLLOVER - ticks[first - 1]
+    return is_old & (0 <= late <= max(reach, _ROLLOVER_GAP_DAYS * _DAY))
+
+
 def undo_week_rollover(dates: pd.Series, notes: list[str]) -> pd.Series:
     """Move on by 1,024 weeks the dates that fell back by as much in the middle of a record."""
-    if dates.is_monotonic_increasing:
+    if np.ptp(dates.array.asi8) < _ROLLOVER // 2:
         return dates
     lines, ticks = _oldest_first(dates)
-    gaps = np.diff(ticks) + _ROLLOVER
-    falls = np.flatnonzero((gaps >= 0) & (gaps <= _ROLLOVER_GAP_DAYS * _DAY))
-    if not len(falls):
-        return dates
-    # In a record that does reach so far back, it is only another station that begins.
-    rolled = lines[ticks < ticks[: falls[0] + 1].min() - _STRAY_DAYS * _DAY]
-    if lines[falls[0] + 1] not in rolled:
+    rolled = lines[_rolled_over(ticks)]
+    if rolled.empty:
         return dates
     notes.append(
         f"Added 1,024 weeks to {counted(len(rolled), 'row')} for a GPS week rollover, the first "
@@ -105,7 +120,7 @@ def _is_stray(ticks: Integers, apart: Flags) -> bool:
 
 def stray_lines(dates: pd.Series, notes: list[str]) -> pd.Index:
     """Return the lines that were stamped by an unset clock, or whose year was mistyped."""
-    if dates.is_monotonic_increasing and not _is_reset(pd.DatetimeIndex(dates.iloc[:1]).asi8[0]):
+    if dates.is_monotonic_increasing and not _is_reset(dates.array.asi8[0]):
         return dates.index[:0]
     lines, ticks = _oldest_first(dates)
     stray = np.zeros(len(ticks), bool)

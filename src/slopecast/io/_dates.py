@@ -2,29 +2,35 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
+from datetime import timezone
 from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
+
+from slopecast._utils import Integers
 
 # Only the abbreviations that mean one offset wherever they are used; CST, BST and IST do not.
 _HOURS = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "MEZ": 1}
 _HOURS |= {"CEST": 2, "MESZ": 2, "EET": 2, "EEST": 3, "JST": 9, "NZST": 12, "NZDT": 13}
 _HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-ZONED = re.compile(
+_ZONED = re.compile(
     r"^(?P<local>.*\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?|\d{8}T\d{4,6})"
     rf" ?\(?(?=[-+A-Z])(?P<name>{'|'.join(_HOURS)})?"
     r"(?: ?(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?\)?$"
 )
+_ZONE_IN_NAME = re.compile(r"(?:^|[ _,(\[])([A-Z]{3,4}(?: ?[-+][\d:]+)?)[)\]]?$")
 # Many zones share one rule for summer time. These are tried first, as the best known of each.
 _USUAL_ZONES = ["Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York"]
 _USUAL_ZONES += ["America/Chicago", "America/Denver", "America/Los_Angeles", "America/Anchorage"]
 _USUAL_ZONES += ["America/Santiago", "Australia/Sydney", "Pacific/Auckland"]
 
-YEAR_LAST = re.compile(r"^(?:[A-Za-z]+,? )?(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{2,4})")
+_YEAR_LAST = re.compile(r"^(?:[A-Za-z]+,? )?(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{2,4})")
 # Spans closer than this do not say which of two readings of the dates is the natural one.
 _SIMILAR_SPAN = 1.5
 
@@ -41,25 +47,35 @@ _SPELLINGS = [
 ]
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 DATE = re.compile(rf"{_WEEKDAY}(?:{'|'.join(_SPELLINGS)})", re.IGNORECASE)
-CLOCK_TIME = re.compile(r"\d{1,2}:\d{2}(:\d{2}([.,]\d+)?)?( ?[ap]m)?", re.IGNORECASE)
+CLOCK_TIME = re.compile(r"\d{1,2}:\d{2}(:\d{2}([.,]\d+)?)?( ?[ap]m?)?", re.IGNORECASE)
 # How a workbook's own dates reach this module.
 _STORED_DATE = "%Y-%m-%d %H:%M:%S"
 _SAMPLE = 500
+_SHORT_YEAR = re.compile(r"^(\d\d?[-/.]\d\d?[-/.])\d\d\b")
 
 
-def split_offsets(text: pd.Series) -> tuple[pd.Series, pd.Series]:
+def _split_offsets(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Return the text without its zone, and the offset east of UTC (NaT where there is none).
 
     GMT+8 is eight hours east, as loggers mean it. POSIX, and so dateutil, reads it as west.
     """
-    parts = text.str.extract(ZONED)
+    parts = text.str.extract(_ZONED)
     sign = parts["sign"].map({"+": 1, "-": -1}).astype(float)
     minutes = 60 * parts["hours"].astype(float) + parts["minutes"].astype(float).fillna(0)
     named = 60 * parts["name"].map(_HOURS).astype(float)
     return parts["local"].fillna(text), pd.to_timedelta((sign * minutes).fillna(named), "min")
 
 
-def keep_local_days(instants: pd.Series, text: pd.Series) -> pd.Series:
+def zone_in_name(name: str) -> timezone | None:
+    """Return the offset that a name ends with, as "Date Time, GMT-07:00" and "Time (CET)" do."""
+    written = _ZONE_IN_NAME.search(name)
+    if not written:
+        return None
+    offset = _split_offsets(pd.Series([f"00:00 {written[1]}"]))[1].iloc[0]
+    return None if pd.isna(offset) else timezone(offset.to_pytimedelta())
+
+
+def _keep_local_days(instants: pd.Series, text: pd.Series) -> pd.Series:
     """Put readings that keep one local hour across summer time in a zone with their offsets.
 
     In UTC they would be 23 or 25 hours apart twice a year. The instants do not change, and any
@@ -68,7 +84,7 @@ def keep_local_days(instants: pd.Series, text: pd.Series) -> pd.Series:
     distinct = instants.dropna().drop_duplicates()
     if (distinct - distinct.dt.floor("D")).nunique() != 2:
         return instants
-    _, offsets = split_offsets(text[distinct.index].str.strip())
+    _, offsets = _split_offsets(text[distinct.index].str.strip())
     local = distinct.dt.tz_localize(None) + offsets
     if (local - local.dt.floor("D")).nunique() != 1:
         return instants
@@ -103,16 +119,17 @@ def _may_start_with_year(fields: pd.DataFrame) -> bool:
     return bool(span <= _SIMILAR_SPAN * (day_first.max() - day_first.min()))
 
 
-def day_comes_first(cells: pd.Series) -> bool | None:
+def _day_comes_first(cells: pd.Series) -> bool | None:
     """Return the order that the cells prove, or None if none has its year last."""
-    fields = cells.str.extract(YEAR_LAST).dropna().astype(int)
+    fields = cells.str.extract(_YEAR_LAST).dropna().astype(int)
     if fields.empty:
         return None
     if _may_start_with_year(fields):
         line = fields.index[0]
         raise ValueError(
             f"{cells[line]!r} on line {line} may start with its year. If so, pass date_format= "
-            "(--date-format), such as '%y-%m-%d'; if not, pass dayfirst= (--dayfirst)."
+            "(--date-format), such as '%y-%m-%d'; if not, pass dayfirst=True (--dayfirst) or "
+            "dayfirst=False (--no-dayfirst)."
         )
     day_first = fields.index[fields[0] > 12]
     month_first = fields.index[fields[1] > 12]
@@ -125,18 +142,18 @@ def day_comes_first(cells: pd.Series) -> bool | None:
     if len(unsure) and not len(day_first) and not len(month_first):
         raise ValueError(
             f"{cells[unsure[0]]!r} on line {unsure[0]} could have the day or the month first. "
-            "Say which with dayfirst=True or dayfirst=False (--dayfirst or --no-dayfirst)."
+            "Say which with dayfirst=True (--dayfirst) or dayfirst=False (--no-dayfirst)."
         )
     return bool(len(day_first))
 
 
-def refuse_half_converted(cells: pd.Series, dates: pd.Series) -> None:
+def _refuse_half_converted(cells: pd.Series, dates: pd.Series) -> None:
     """Refuse a column in which a spreadsheet has swapped day and month wherever it could.
 
     Opened under another country's settings, 12/03 becomes 3 December while 13/03 stays text.
     """
     dates = dates.dropna()
-    converted = ~cells[dates.index].str.match(YEAR_LAST)
+    converted = ~cells[dates.index].str.match(_YEAR_LAST)
     if converted.all() or not converted.any() or dates[converted].dt.day.max() > 12:
         return
     days = dates.dt.tz_localize(None).dt.floor("D")
@@ -155,14 +172,14 @@ def _year_first(text: pd.Series, dayfirst: bool | None) -> pd.Series:
     day_and_month = r"^(\d{1,2}[-/.] ?\d{1,2}[-/.] ?)"
     text = text.str.replace(day_and_month + r"([0-6]\d)\b", r"\g<1>20\2", regex=True)
     text = text.str.replace(day_and_month + r"([7-9]\d)\b", r"\g<1>19\2", regex=True)
-    month = text.str.extract(YEAR_LAST)[1 if dayfirst else 0].astype(float)
+    month = text.str.extract(_YEAR_LAST)[1 if dayfirst else 0].astype(float)
     order = r"\3-\2-\1" if dayfirst else r"\3-\1-\2"
-    return text.mask(month > 12).str.replace(YEAR_LAST, order, regex=True)
+    return text.mask(month > 12).str.replace(_YEAR_LAST, order, regex=True)
 
 
 def _parse_each(cells: pd.Series, dayfirst: bool | None) -> tuple[pd.Series, pd.Series]:
     """Parse dates one by one; return their local times and their offsets from UTC."""
-    text, offsets = split_offsets(cells.str.strip())
+    text, offsets = _split_offsets(cells.str.strip())
     text = text.where(text.map(DATE.match).notna())
     # A zone that is still there is not a known one, and must not be dropped or guessed.
     text = text.mask(text.str.contains(r":\d\d ?(?:[-+]\d|[A-Z]{3})", na=False))
@@ -178,17 +195,26 @@ def _parse_each(cells: pd.Series, dayfirst: bool | None) -> tuple[pd.Series, pd.
 
 def _usual_format(example: str, dayfirst: bool | None) -> str:
     """Return a format in which the whole column can be tried at once, which is much faster."""
-    has_year_last = bool(YEAR_LAST.match(example))
-    zone = ZONED.match(example)
+    has_year_last = bool(_YEAR_LAST.match(example))
+    zone = _ZONED.match(example)
     if zone and zone["name"] not in (None, "Z"):
         return _STORED_DATE
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        guess = guess_datetime_format(example, dayfirst=bool(dayfirst and has_year_last)) or ""
+    # pandas guesses no format from a two-digit year, or from most hours of a 12-hour clock.
+    in_full = _SHORT_YEAR.sub(r"\g<1>2000", example)
+    in_morning = re.sub(r"(?i) \d\d?(:[\d:]+ ?)[ap]m$", r" 11\1AM", in_full)
+    with warnings.catch_warnings(action="ignore"):
+        guess = guess_datetime_format(in_morning, dayfirst=bool(dayfirst and has_year_last)) or ""
     has_other_order = has_year_last and (guess.find("%d") < guess.find("%m")) != bool(dayfirst)
     if has_other_order or "%y" not in guess.lower() or "%Z" in guess:
         return _STORED_DATE
-    return guess
+    return guess if in_full == example else guess.replace("%Y", "%y")
+
+
+def _halves(cells: pd.Series) -> Iterator[tuple[Integers, pd.Index]]:
+    """Yield the text before the first space and after it, each as codes and distinct values."""
+    halves = pc.split_pattern(pa.array(cells.str.strip() + " "), " ", max_splits=1)
+    for half in (0, 1):
+        yield pc.list_element(halves, half).to_pandas().factorize(use_na_sentinel=False)
 
 
 def _parse_all(cells: pd.Series, layout: str) -> pd.Series:
@@ -198,6 +224,13 @@ def _parse_all(cells: pd.Series, layout: str) -> pd.Series:
         with suppress(pa.ArrowInvalid):
             stamps = pa.array(cells).cast(pa.timestamp("us"))
             return pd.Series(stamps.to_numpy(zero_copy_only=False), cells.index, copy=True)
+    day_layout, _, clock_layout = layout.partition(" ")
+    if clock_layout.startswith(("%H", "%I")) and not re.search("%[Yyz]", clock_layout):
+        # A long record has few days and few times of day, so each is parsed once.
+        (day, days), (clock, clocks) = _halves(cells)
+        days = pd.to_datetime(days, format=day_layout, errors="coerce")
+        clocks = pd.to_datetime(clocks.str.strip(), format=clock_layout, errors="coerce")
+        return pd.Series(days[day] + (clocks - clocks.normalize())[clock], cells.index, "M8[us]")
     dates = pd.to_datetime(cells, format=layout, errors="coerce", utc="%z" in layout)
     return dates.dt.tz_localize(None).dt.as_unit("us")
 
@@ -207,15 +240,20 @@ def _parse_as_told(cells: pd.Series, date_format: str) -> pd.Series:
     is_zoned = "%z" in date_format.lower()
     dates = pd.to_datetime(text, format=date_format, errors="coerce", utc=is_zoned)
     if is_zoned:
-        return keep_local_days(dates, text)
+        return _keep_local_days(dates, text)
     stored = pd.to_datetime(text[dates.isna()], format=_STORED_DATE, errors="coerce")
     return dates.dt.as_unit("us").fillna(stored.dt.as_unit("us"))
 
 
 def _find_order(cells: pd.Series) -> bool | None:
     """Judge from every day in the column, since a few may be all that show the order."""
-    days = cells.str.replace(r" +\d+:.*", "", regex=True).drop_duplicates()
-    return day_comes_first(days.str.strip())
+    day, _ = next(_halves(cells))
+    # A cell that has a space within its day, as after a weekday, is not told by its first word.
+    firsts = cells[~pd.Series(day).duplicated().to_numpy()].str.strip()
+    if not firsts.str.match(r"[^ ]+\d(?: |$)").all():
+        firsts = cells.str.strip()
+    days = firsts.str.replace(r" +\d+:.*", "", regex=True).drop_duplicates()
+    return _day_comes_first(days)
 
 
 def parse_dates(cells: pd.Series, dayfirst: bool | None, date_format: str | None) -> pd.Series:
@@ -224,7 +262,7 @@ def parse_dates(cells: pd.Series, dayfirst: bool | None, date_format: str | None
         return _parse_as_told(cells, date_format)
     filled = cells.dropna()
     sample = filled.iloc[:_SAMPLE].str.strip()
-    if dayfirst is None and any(map(YEAR_LAST.match, sample)):
+    if dayfirst is None and any(map(_YEAR_LAST.match, sample)):
         dayfirst = _find_order(filled)
     layout = _usual_format(next(filter(DATE.match, sample), ""), dayfirst)
     dates = _parse_all(cells, layout)
@@ -237,7 +275,7 @@ def parse_dates(cells: pd.Series, dayfirst: bool | None, date_format: str | None
         local, offsets = _parse_each(rest, dayfirst)
         dates[rest.index] = local - offsets.fillna(pd.Timedelta(0))
         is_zoned[rest.index] = local.notna() & offsets.notna()
-        refuse_half_converted(cells, dates)
+        _refuse_half_converted(cells, dates)
 
     if not is_zoned.any():
         return dates
@@ -248,4 +286,4 @@ def parse_dates(cells: pd.Series, dayfirst: bool | None, date_format: str | None
             f"{cells[zoned]!r} on line {zoned} has a UTC offset and {cells[bare]!r} on line "
             f"{bare} has none. Give every date its offset, or none of them."
         )
-    return keep_local_days(dates.dt.tz_localize("UTC"), cells)
+    return _keep_local_days(dates.dt.tz_localize("UTC"), cells)

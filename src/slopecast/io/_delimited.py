@@ -6,9 +6,12 @@ import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
 from slopecast.io._cells import (
     Cells,
@@ -20,11 +23,10 @@ from slopecast.io._cells import (
 )
 from slopecast.io._dates import CLOCK_TIME, DATE
 from slopecast.io._header import HEAD_LINES, Header, NoTableError, Row, find_header, is_data
-from slopecast.io._numbers import MISSING_MARKS, decimal_mark
-from slopecast.io._options import Options, find_column
-from slopecast.records import is_station_name
+from slopecast.io._numbers import decimal_mark
+from slopecast.io._options import Options
 
-TAIL_LINES = 60
+_TAIL_LINES = 60
 # Fewer rows do not show what a whole cell looks like.
 _MIN_ROWS = 5
 # A value is out of line if it is this many usual steps from every recent one.
@@ -34,8 +36,10 @@ _MOST_DIGITS_LOST = 7
 
 # On a tie the first wins: a comma or a space is also found inside cells.
 DELIMITERS = ("\t", ";", "|", ",", " ")
-_HEAD_CHARACTERS = 2**20
+_HEAD_BYTES, _PADDING_BYTES = 2**20, 2**14
 _ROWS_JUDGED = 100
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?")
+_TIMESTAMP = pa.timestamp("us")
 _UNIT_AFTER_SPACE = re.compile(r"(?<=[^\s)\]\"]) +(?=[(\[])")
 
 
@@ -67,7 +71,7 @@ def _is_cut_number(cell: str, earlier: list[str]) -> bool:
     )
 
 
-def finished_part(line: str, cells: Row, rows_before: list[Row], delimiter: str) -> str:
+def _finished_part(line: str, cells: Row, rows_before: list[Row], delimiter: str) -> str:
     """Return all of the file's last line, all but its last cell, or nothing.
 
     Many whole files also end without a line break, and their last line is the newest reading. So
@@ -97,7 +101,7 @@ class _Layout:
     rows: list[Row]
     header: Header
 
-    @property
+    @cached_property
     def data(self) -> list[Row]:
         return [row for row in self.rows[self.header.stop :] if any(row)]
 
@@ -174,78 +178,119 @@ def _too_many_cells(line: int) -> ValueError:
     )
 
 
-def _parse_quickly(
-    text: str, layout: _Layout, names: list[str], decimal: str | None, options: Options
+def _parse_with_arrow(
+    body: memoryview, layout: _Layout, names: list[str], decimal: str, options: Options
 ) -> pd.DataFrame | None:
-    """Parse with pandas, or return None if some rows do not fit the first header."""
-    labels = list(filter(is_station_name, names))
-    if options.station:
-        labels = [find_column(options.station, names)]
-    stream = io.BytesIO(text.encode())
-    for _ in range(layout.header.stop):
-        stream.readline()
-    # A station may well be called NA.
-    blanks = {n: [""] if n in labels else [*MISSING_MARKS, *options.missing] for n in names}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        try:
-            table = pd.read_csv(
-                stream,
+    """Parse a regular table, which has one row on each line and every cell in each row."""
+    labels = options.station_columns(names)
+    first_row = dict(zip(names, layout.data[0], strict=False))
+    types = {name: pa.string() for name, cell in first_row.items() if DATE.match(cell)}
+    if len(types) == 1 and not options.date_format:
+        types |= {name: _TIMESTAMP for name in types if _ISO_TIME.fullmatch(first_row[name])}
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(body),
+            arrow_csv.ReadOptions(column_names=names),
+            arrow_csv.ParseOptions(delimiter=layout.delimiter, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=types | dict.fromkeys(labels, pa.string()),
+                null_values=options.gaps,
+                strings_can_be_null=True,
+                decimal_point=decimal,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    # Arrow's own guesses at dates, times and flags are not wanted.
+    is_plain = set(table.schema.types) <= {pa.float64(), pa.int64(), pa.string(), _TIMESTAMP}
+    n_lines = np.count_nonzero(np.frombuffer(body, np.uint8)[:-1] == ord("\n")) + 1
+    if not is_plain or len(table) != n_lines or any(table[name].null_count for name in labels):
+        return None
+    return table.to_pandas()
+
+
+def _parse_with_pandas(
+    body: memoryview, layout: _Layout, names: list[str], decimal: str, options: Options
+) -> pd.DataFrame | None:
+    """Parse a table with short rows, notes or padding, at about half of Arrow's speed."""
+    labels = options.station_columns(names)
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return pd.read_csv(
+                io.BytesIO(body),
                 sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
                 names=names,
-                decimal=decimal or ".",
+                decimal=decimal,
                 dtype=dict.fromkeys(labels, str),
-                na_values=blanks,
+                # A station may well be called NA.
+                na_values={name: [""] if name in labels else options.gaps for name in names},
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
             )
-        except pd.errors.ParserError as error:
-            if "EOF inside string" in str(error):
-                raise ValueError("a quotation mark in it is never closed. Remove it.") from error
-            return None
+    except pd.errors.ParserError as error:
+        if "EOF inside string" in str(error):
+            raise ValueError("a quotation mark in it is never closed. Remove it.") from error
+        return None
+
+
+def _parse_quickly(
+    content: bytes, layout: _Layout, names: list[str], decimal: str | None, options: Options
+) -> pd.DataFrame | None:
+    """Parse all the rows at once, or return None if some do not fit the first header."""
+    stream = io.BytesIO(content)
+    for _ in range(layout.header.stop):
+        stream.readline()
+    arguments = memoryview(content)[stream.tell() :], layout, names, decimal or ".", options
+    is_padded = layout.delimiter == " " or f"{layout.delimiter} ".encode() in stream.read(
+        _PADDING_BYTES
+    )
+    table = None if is_padded else _parse_with_arrow(*arguments)
+    if table is None:
+        table = _parse_with_pandas(*arguments)
+    if table is None or not isinstance(table.index, pd.RangeIndex):
+        return None
     words = table.select_dtypes(exclude="number")
     spellings = {form(name) for name in names for form in (str, str.lower, str.upper, str.title)}
     # A repeated header leaves a name, or a blank, in every column.
-    may_repeat = words.shape[1] > 1 and table.drop(columns=words.columns).isna().any().all()
-    has_header = may_repeat and any(column.isin(spellings).any() for _, column in words.items())
-    if has_header or not isinstance(table.index, pd.RangeIndex):
+    may_repeat = words.shape[1] > 1 and all(table[n].hasnans for n in names if n not in words)
+    if may_repeat and any(column.isin(spellings).any() for _, column in words.items()):
         return None
     table.index += layout.header.stop + 1
     return table
 
 
-def _without_unfinished_end(text: str, delimiter: str, notes: list[str]) -> str:
+def _without_unfinished_end(content: bytes, delimiter: str, notes: list[str]) -> bytes:
     """Leave out what a logger was still writing when the file was copied."""
-    if text.endswith("\n"):
-        return text
-    *earlier, last = text[-_HEAD_CHARACTERS:].split("\n")[-TAIL_LINES:]
-    rows = split_lines(earlier[1:] if len(earlier) + 1 == TAIL_LINES else earlier, delimiter)
-    kept = finished_part(last, split_lines([last], delimiter)[0], rows, delimiter)
-    if kept == last:
-        return text
-    line = text.count("\n") + 1
-    notes.append(f"Left out {last[len(kept) :][:60]!r} on line {line}, where the file is cut off.")
-    return text.removesuffix(last) + kept
+    if content.endswith(b"\n"):
+        return content
+    *earlier, last = content[-_HEAD_BYTES:].decode(errors="ignore").split("\n")[-_TAIL_LINES:]
+    rows = split_lines(earlier[1:] if len(earlier) + 1 == _TAIL_LINES else earlier, delimiter)
+    kept = _finished_part(last, split_lines([last], delimiter)[0], rows, delimiter)
+    if lost := last.removeprefix(kept):
+        line = content.count(b"\n") + 1
+        notes.append(f"Left out {lost[:60]!r} on line {line}, where the file is cut off.")
+    return content.removesuffix(lost.encode())
 
 
-def read_delimited(text: str, options: Options, notes: list[str]) -> list[Cells]:
+def read_delimited(content: bytes, options: Options, notes: list[str]) -> list[Cells]:
     """Return the cells under each different header in the text."""
     # A logger that loses power leaves the rest of its block of storage as zeros.
-    text = text.rstrip("\0")
-    lines = text[:_HEAD_CHARACTERS].split("\n", HEAD_LINES)[:HEAD_LINES]
+    content = content.rstrip(b"\0")
+    lines = content[:_HEAD_BYTES].decode(errors="ignore").split("\n", HEAD_LINES)[:HEAD_LINES]
     layout = _find_layout(lines, options.names)
-    text = _without_unfinished_end(text, layout.delimiter, notes)
+    content = _without_unfinished_end(content, layout.delimiter, notes)
     first_cells = (cell for row in layout.data for cell in row)
     decimal = options.decimal or decimal_mark(first_cells, layout.delimiter)
     width = used_width(layout.data) if options.names else len(layout.header.names)
     names = column_names(layout.header, width, options.names and layout.header.names)
     _refuse_shifted(layout)
-    table = _parse_quickly(text, layout, names, decimal, options)
+    table = _parse_quickly(content, layout, names, decimal, options)
     if table is not None:
         note_titles(layout.rows, layout.header, notes)
         return [Cells(table, column_units(layout.header, names), decimal, layout.delimiter)]
-    blocks = cells_from_rows(split_lines(text.split("\n"), layout.delimiter), options.names, notes)
+    rows = split_lines(content.decode().split("\n"), layout.delimiter)
+    blocks = cells_from_rows(rows, options.names, notes)
     for block in blocks:
         block.decimal = decimal
         block.delimiter = layout.delimiter

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,19 +22,10 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1251", "cp1252"]
 _ENCODINGS += ["gb18030", "cp932", "euc_jis_2004"]
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # What products and operating systems pack beside a table.
-_SIDECARS: tuple[str, ...] = (
-    ".xml",
-    ".pdf",
-    ".md",
-    ".prj",
-    ".json",
-    "readme.txt",
-    ".ds_store",
-    "/",
-)
-_SIDECARS += (".tif", ".tiff", ".tfw", ".ovr")
+_SIDECARS = re.compile(r"(\.(xml|pdf|md|prj|json|tiff?|tfw|ovr|ds_store)|readme\.txt|/)$")
 _TO_CSV = "ogr2ogr -f CSV -t_srs EPSG:4326 -lco GEOMETRY=AS_XY points.csv FILE"
 _LAYER_ADVICE = f"Convert it with `{_TO_CSV}`, and name the columns X and Y longitude and latitude."
+_IMAGE_ADVICE = "Give the table of time series that came with it."
 # Each format that is not read: its name, and the way to one that is.
 _NOT_READ = {
     ".he5": ("HDF-EOS5", "Give the timeseries.h5 that MintPy made it from."),
@@ -44,9 +36,17 @@ _NOT_READ = {
     ),
     ".shp": ("a shapefile", _LAYER_ADVICE),
     ".gpkg": ("a GeoPackage", _LAYER_ADVICE),
-    **dict.fromkeys(
-        (".tif", ".tiff"), ("a GeoTIFF", "Give the table of time series that came with it.")
-    ),
+    ".tif": ("a GeoTIFF", _IMAGE_ADVICE),
+    ".tiff": ("a GeoTIFF", _IMAGE_ADVICE),
+    ".hobo": ("a HOBO logger's own file", "Export it from HOBOware as CSV."),
+    ".xle": ("a Levelogger's own file", "Export it from Solinst's program as CSV."),
+}
+
+# The same for formats that are told by how they start.
+_STARTS_NOT_READ = {
+    rb'"TOB[123]"': ("a binary Campbell table", "Convert it to TOA5 with CardConvert."),
+    rb"\$G[A-Z]{4},": ("an NMEA log", "Have the receiver or RTKLIB write a .pos or .LLH file."),
+    rb".{60}RINEX VERSION": ("RINEX", "Work out the positions first, as with RTKLIB."),
 }
 
 
@@ -82,7 +82,7 @@ def open_bytes(path: Path) -> tuple[Any, int]:
         return _OPENERS.get(suffix, open)(path, "rb"), path.stat().st_size
     with ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
-        tables = [name for name in names if not name.lower().endswith(_SIDECARS)]
+        tables = [name for name in names if not _SIDECARS.search(name.lower())]
         for name in tables or names:
             _refuse_other_format(name, "holds")
         if len(tables) != 1:
@@ -99,14 +99,20 @@ def _decode(content: bytes, encoding: str | None, errors: str) -> tuple[str, str
     return text.read().removeprefix("\ufeff"), text.encoding
 
 
-def read_text(path: Path, encoding: str | None) -> tuple[str, str]:
-    """Return the file's text, with plain line ends, and its encoding."""
+def read_as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
+    """Return the file's text as UTF-8 with plain line ends, and its own encoding."""
     stream, size = open_bytes(path)
     with stream:
         refuse_large(size)
         content = stream.read(MAX_BYTES + 1)
     refuse_large(len(content))
-    return _decode(content, encoding, "strict")
+    for start, (kind, advice) in _STARTS_NOT_READ.items():
+        if re.match(start, content):
+            raise ValueError(f"it is {kind}, which slopecast does not read. {advice}")
+    if encoding is None and content.isascii() and b"\r" not in content:
+        return content, "utf-8"
+    text, encoding = _decode(content, encoding, "strict")
+    return text.encode(), encoding
 
 
 def read_head(path: Path, encoding: str | None) -> tuple[str, str, int]:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Floats
+from slopecast._utils import Flags, Floats
+from slopecast.io._clock_faults import undo_week_rollover
 from slopecast.io._options import counted
 from slopecast.io._time import MJD_EPOCH, from_day_count
 from slopecast.records import Role
@@ -30,14 +31,22 @@ _RTKLIB_COLUMNS = re.compile(
     r"(?P<form>latitude\(deg\)|latitude\(d'|x-ecef|e-baseline)",
     re.MULTILINE,
 )
+# Receivers that stream solutions, such as Emlid's, write no header. Degrees have nine decimals.
+_RTKLIB_BARE_LINE = re.compile(
+    r"\A(?:\d{4}/\d\d/\d\d [\d:.]+| *\d{1,4} +\d+\.\d+)"
+    r"(?: +-?\d+\.\d{4,}){3} +[1-6] +\d+(?: +-?\d+\.\d+){8} *$",
+    re.MULTILINE,
+)
+_LONGEST_BASELINE = 1e6  # metres
 _GPS_EPOCH = pd.Timestamp("1980-01-06")
-_FIXED, _PPP = 1, 6  # values of Q
-# With more than this share of other solutions, a receiver is taken to give nothing better.
-_MOSTLY_ROUGH = 0.9
+# The values of Q, for each grade of solution, best first.
+_GRADES = {"fixed or PPP": [1, 6], "float or better": [1, 6, 2], "of any kind": [*range(8)]}
+# With less than this share of solutions of a grade, a receiver is taken not to reach it.
+_LEAST_SHARE = 0.1
 # Without a base, the origin is a node of this grid, so that a station's files all share it.
 _ORIGIN_DECIMALS = 2
 
-_HEAD_CHARACTERS = 2**16
+_HEAD_BYTES = 2**16
 
 
 def _read_fields(
@@ -227,17 +236,46 @@ def _rtklib_times(fields: pd.DataFrame) -> pd.Series:
     return pd.Series(_GPS_EPOCH + weeks + pd.to_timedelta(_numbers(fields, 1), "s").round("us"))
 
 
+def _of_best_grade(flags: Floats, notes: list[str]) -> Flags:
+    """Flag the solutions to keep. One that has lost its fix would pass for movement."""
+    best = next(iter(_GRADES))
+    shares = {grade: np.isin(flags, values).mean() for grade, values in _GRADES.items()}
+    grade = next((grade for grade, share in shares.items() if share >= _LEAST_SHARE), best)
+    is_kept = np.isin(flags, _GRADES[grade])
+    if grade != best:
+        notes.append(
+            f"Kept {counted(is_kept.sum(), 'solution')} {grade}, since hardly any are {best}; "
+            "such may be far out."
+        )
+    if n_blank := (~is_kept).sum():
+        notes.append(f"Blanked the position of {counted(n_blank, 'solution')} not {grade}.")
+    return is_kept
+
+
+def _read_bare_rtklib(lines: list[str], notes: list[str]) -> pd.DataFrame:
+    """Tell the form of the positions from their digits, since there is no header."""
+    position = lines[0].split()[2:5]
+    is_far = np.linalg.norm(np.array(position, float)) > _LONGEST_BASELINE
+    in_degrees = len(position[0].partition(".")[2]) > len(position[2].partition(".")[2])
+    form = "x-ecef" if is_far else "latitude(deg)" if in_degrees else "e-baseline"
+    return _read_solutions(lines, form, notes)
+
+
 def _read_rtklib(lines: list[str], notes: list[str]) -> pd.DataFrame:
+    """Take the form of the positions, and what separates them, from the header."""
+    headers = [match for line in lines if (match := _RTKLIB_COLUMNS.match(line))]
+    if len({header[0] for header in headers}) > 1:
+        raise ValueError("a later header changes the form of its times or positions. Split it.")
+    lines = [line.replace(headers[0]["separator"] or " ", " ") for line in lines]
+    return _read_solutions(lines, headers[0]["form"], notes)
+
+
+def _read_solutions(lines: list[str], form: str, notes: list[str]) -> pd.DataFrame:
     """Read RTKLIB's .pos solutions as east, north and up of the base station.
 
     A line is the time (a date and a time of day, or a GPS week and its seconds), the position, the
     quality flag Q, the number of satellites, and three standard deviations.
     """
-    headers = [match for line in lines if (match := _RTKLIB_COLUMNS.match(line))]
-    if len({header[0] for header in headers}) > 1:
-        raise ValueError("a later header changes the form of its times or positions. Split it.")
-    form = headers[0]["form"]
-    lines = [line.replace(headers[0]["separator"] or " ", " ") for line in lines]
     flag = 9 if form == "latitude(d'" else 5
     fields = _read_fields(lines, lambda line: not line.startswith("%"), flag + 5, notes)
     values = _numbers(fields, list(range(2, flag)))
@@ -260,29 +298,23 @@ def _read_rtklib(lines: list[str], notes: list[str]) -> pd.DataFrame:
             f"{base[1]:.6f} and height {base[2]:.3f} m."
         )
     quality = {"quality": _numbers(fields, flag), "satellites": _numbers(fields, flag + 1)}
-    is_rough = ~np.isin(quality["quality"], [_FIXED, _PPP])
-    rough = f"{counted(is_rough.sum(), 'solution')} neither fixed nor PPP"
-    if is_rough.mean() > _MOSTLY_ROUGH:
-        notes.append(f"Kept {rough}, since there are hardly any others; such may be far out.")
-    elif is_rough.any():
-        # An antenna that loses its fix is decimetres out, which would pass for movement.
-        metres = np.where(is_rough[:, None], np.nan, metres)
-        notes.append(f"Blanked the position of {rough}.")
-    return _position_table(
-        _rtklib_times(fields), metres, place=place, sigmas=sigmas, quality=quality
-    )
+    metres = np.where(_of_best_grade(quality["quality"], notes)[:, None], metres, np.nan)
+    dates = undo_week_rollover(_rtklib_times(fields).set_axis(fields.index).dt.as_unit("us"), notes)
+    return _position_table(dates, metres, place=place, sigmas=sigmas, quality=quality)
 
 
-def read_gnss(text: str, notes: list[str]) -> pd.DataFrame | None:
+def read_gnss(content: bytes, notes: list[str]) -> pd.DataFrame | None:
     """Return east, north and up in millimetres, or None if the text is in none of the layouts."""
+    head = content[:_HEAD_BYTES].decode(errors="ignore")
     for layout, mark, read in (
         ("an NGL series", _NGL_START, _read_ngl),
         ("a PBO series", _PBO_START, _read_pbo),
         ("an RTKLIB solution", _RTKLIB_COLUMNS, _read_rtklib),
+        ("an RTKLIB solution", _RTKLIB_BARE_LINE, _read_bare_rtklib),
     ):
-        if mark.search(text[:_HEAD_CHARACTERS]):
+        if mark.search(head):
             try:
-                return read(text.split("\n"), notes)
+                return read(content.decode().split("\n"), notes)
             except ValueError as error:
                 raise ValueError(f"as {layout}, {error}") from error
     return None

@@ -7,10 +7,11 @@ then the data. The data is found first, and the rest by looking upward from it.
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from slopecast.io._dates import CLOCK_TIME, DATE
-from slopecast.io._numbers import MISSING_MARKS, NUMBER, NUMBER_WITH_UNIT
+from slopecast.io._numbers import NUMBER, NUMBER_WITH_UNIT
+from slopecast.io._options import MISSING_MARKS
 from slopecast.io._time import TIME_NAME
 from slopecast.records import read_unit, unit_in_name
 
@@ -169,14 +170,25 @@ def _read_names(rows: list[Row], row: int, data_start: int) -> Header:
     return Header(names, [""] * len(names), row, row + 1)
 
 
-def _repeats_a_header(rows: list[Row], names_row: int) -> bool:
+def _repeats_a_header(rows: list[Row], names_row: int, is_dated: bool) -> bool:
     """Say whether a short export with some of these names lies above them."""
     names = set(rows[names_row]) - {""}
+    readings = [is_data(row) and has_date(row) == is_dated for row in rows[:names_row]]
     return any(
-        names.intersection(row) and any(map(is_data, rows[i + 1 : names_row]))
+        names.intersection(row) and any(readings[i + 1 :])
         for i, row in enumerate(rows[:names_row])
         if _width(row) >= 2 and not has_date(row) and not is_data(row)
     )
+
+
+def _units_in_titles(titles: list[Row]) -> dict[str, str]:
+    """Return the units of channels that are described above the table: a name, then "UNIT: m"."""
+    lines = [" ".join(row).strip() for row in titles]
+    return {
+        name: line.partition(":")[2].strip()
+        for name, line in pairwise(lines)
+        if line.upper().startswith("UNIT:")
+    }
 
 
 def find_header(rows: list[Row], names: list[str] | None = None) -> Header:
@@ -195,12 +207,14 @@ def find_header(rows: list[Row], names: list[str] | None = None) -> Header:
     else:
         first = next(i for i, row in enumerate(rows) if is_data(row) or has_date(row))
         return Header(names or [], [], first, first)
-    if _repeats_a_header(rows, names_row):
+    if _repeats_a_header(rows, names_row, has_date(rows[data_start])):
         return find_header(rows[:names_row], names)
     header = _read_names(rows, names_row, data_start)
     found = [" ".join(name.split()) for name in header.names]
-    found[0] = found[0].removeprefix("#").strip()
+    found[0] = found[0].removeprefix("#").strip() or found[0]
     for i in range(header.stop, data_start):
         if _is_units(rows[i]) and not has_date(rows[i]):
             return Header(names or found, rows[i], header.start, i + 1)
-    return Header(names or found, header.units, header.start, header.stop)
+    stated = _units_in_titles(rows[: header.start])
+    units = [unit or stated.get(name, "") for name, unit in zip(found, header.units, strict=True)]
+    return Header(names or found, units, header.start, header.stop)

@@ -9,13 +9,9 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats, Integers
-from slopecast.io._options import counted
+from slopecast.io._options import MISSING_MARKS, counted
 from slopecast.records import millimetres_in, read_unit
 
-_BLANKS = ["nan", "na", "n/a", "n.a.", "n.a", "null", "none", "nd", "n.d.", "nodata", "no data"]
-_BLANKS += ["missing", "-", "--", "---", "\u2013", "\u2014", "?", ".", "/", "", "缺测", "无"]
-_BLANKS += ["#n/a", "#value!", "#div/0!", "#ref!", "#num!", "#nv", "inf", "-inf", "+inf"]
-MISSING_MARKS = sorted({form(m) for m in _BLANKS for form in (str.lower, str.upper, str.title)})
 # What loggers write for a failed reading.
 _CODES = [-999999, -99999, -9999.99, -9999.9, -9999, -999.99, -999.9, -999, 9999, 99999, 999999]
 # Campbell's overrange readings, and the ends of the ranges of integers.
@@ -54,12 +50,12 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
     if "," in unsure and (delimiter != ";" or "." in unsure):
         raise ValueError(
             f"{unsure[',']!r} could have a decimal comma or a thousands comma. "
-            'Say which with decimal="," or decimal="." (--decimal).'
+            'Say which with decimal="," (--decimal ,) or decimal="." (--decimal .).'
         )
     return next(iter(unsure), None)
 
 
-def split_units(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+def _split_units(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Return stripped text without the unit after each number, and those units."""
     suffixed = cells[cells.str.contains(r"\d ?[^\d\s.,][^\d\s]*$")]
     suffixed = suffixed[suffixed.map(NUMBER_WITH_UNIT.fullmatch).notna()].astype(str)
@@ -83,7 +79,8 @@ def as_numbers(cells: pd.Series, decimal: str) -> pd.Series:
 
 def logger_codes(values: Floats, stations: Integers) -> Integers:
     """Return the rows of codes such as -9999, unless the station's readings there are as large."""
-    large = np.flatnonzero(np.abs(values) >= min(map(abs, _CODES)))
+    least = min(map(abs, _CODES))
+    large = np.flatnonzero((values >= least) | (values <= -least))
     rows = large[np.isin(values[large], _CODES) | (np.abs(values[large]) > HUGE)]
     if not len(rows):
         return rows
@@ -171,7 +168,8 @@ def read_column(
     """Return numbers if every cell is a number or a gap, and else text."""
     if cells.dtype.kind in "biuf":
         values = cells.astype(float)
-        return Column(values.mask(np.isinf(values)) if np.isinf(values).any() else values)
+        is_infinite = np.isinf(values.to_numpy())
+        return Column(values.mask(is_infinite) if is_infinite.any() else values)
     if cells.dtype.kind in "mM":
         return Column(cells)
     # Workbooks mix numbers with text, and so does pandas when it reads a long file in parts.
@@ -185,7 +183,7 @@ def read_column(
     if not _is_sensor(pd.concat([text[looks_numeric], written_out]), text[~looks_numeric]):
         return Column(as_text)
 
-    bare, written = split_units(text)
+    bare, written = _split_units(text)
     try:
         mark = decimal or decimal_mark(bare.unique(), delimiter) or "."
     except ValueError as error:

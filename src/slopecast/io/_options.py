@@ -1,11 +1,17 @@
 """What the user says about a file, and how typed names are matched to its own."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from slopecast.records import is_station_name
+
 _NAMES_SHOWN = 20
+_BLANKS = ["nan", "na", "n/a", "n.a.", "n.a", "null", "none", "nd", "n.d.", "nodata", "no data"]
+_BLANKS += ["missing", "-", "--", "---", "\u2013", "\u2014", "?", ".", "/", "", "缺测", "无"]
+_BLANKS += ["#n/a", "#value!", "#div/0!", "#ref!", "#num!", "#nv", "inf", "-inf", "+inf"]
+MISSING_MARKS = sorted({form(m) for m in _BLANKS for form in (str.lower, str.upper, str.title)})
 
 
 def plain(name: Any) -> str:
@@ -63,7 +69,7 @@ class Options:
 
     time: str | None = None
     station: str | None = None
-    columns: list[str] | None = None
+    columns: list[str] | Callable[[str], Any] | None = None
     names: list[str] | None = None
     dayfirst: bool | None = None
     date_format: str | None = None
@@ -79,3 +85,14 @@ class Options:
             raise ValueError(f"{self.encoding!r} is not an encoding that Python knows.") from error
         if self.decimal not in (None, ".", ","):
             raise ValueError(f'decimal must be "." or ",", not {self.decimal!r}.')
+
+    @property
+    def gaps(self) -> list[str]:
+        """The usual marks for a missing reading, and the user's."""
+        return [*MISSING_MARKS, *map(str, self.missing)]
+
+    def station_columns(self, names: Iterable[Any]) -> list[Any]:
+        """Return the column that was named as the stations', or else those named like one."""
+        if self.station:
+            return [find_column(self.station, names)]
+        return list(filter(is_station_name, names))

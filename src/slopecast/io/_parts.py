@@ -108,9 +108,9 @@ def _join_sheets(tables: dict[str, pd.DataFrame], notes: list[str]) -> pd.DataFr
     )
     if overlap and not any(map(is_station_name, whole)):
         whole.insert(0, "station", [name for name, t in tables.items() for _ in range(len(t))])
-        notes.append(f"Read the sheets {list(tables)} as stations; choose one with sheet=.")
+        notes.append(f"Read the sheets {list(tables)} as stations; choose with sheet= (--sheet).")
     else:
-        notes.append(f"Joined the sheets {list(tables)}; choose one with sheet=.")
+        notes.append(f"Joined the sheets {list(tables)}; choose one with sheet= (--sheet).")
     return whole
 
 
@@ -176,6 +176,7 @@ def read_sheets(book: Workbook, options: Options, notes: list[str]) -> pd.DataFr
             )
     if left_out:
         notes.append(
-            f"Read {list(related)} and left out the sheets {left_out}; choose with sheet=."
+            f"Read {list(related)} and left out the sheets {left_out}; choose with "
+            "sheet= (--sheet)."
         )
     return whole

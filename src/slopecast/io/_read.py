@@ -1,6 +1,6 @@
 """From a file to a table of readings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from slopecast.io._files import (
     MAX_BYTES,
     PARQUET_SUFFIXES,
     naming_the_file,
-    read_text,
+    read_as_utf8,
     refuse_large,
 )
 from slopecast.io._gnss import read_gnss
@@ -42,7 +42,7 @@ def _long_points(path: Path, options: Options, notes: list[str]) -> pd.DataFrame
     if points.displacement.size * bytes_in_a_row > MAX_BYTES:
         raise ValueError(
             f"Cannot read {path}: as a long table its {len(points):,} points are past the limit "
-            "of 1 GiB. Use slopecast.io.read_points."
+            "of 1 GiB. Use slopecast.io.read_points, or the command `slopecast alerts`."
         )
     notes.extend(points.changes)
     return points.to_frame()
@@ -55,12 +55,12 @@ def _read_table(path: Path, options: Options, notes: list[str]) -> pd.DataFrame:
         return read_sheets(read_workbook(path), options, notes)
     if suffix in PARQUET_SUFFIXES:
         return read_blocks([_parquet_cells(path, options)], options, notes)
-    text, encoding = read_text(path, options.encoding)
+    content, encoding = read_as_utf8(path, options.encoding)
     if not options.encoding and not encoding.lower().startswith("utf"):
-        notes.append(f"Read the text as {encoding}; if names look wrong, pass encoding=.")
-    table = read_gnss(text, notes)
+        notes.append(f"Read it as {encoding}; if names look wrong, pass encoding= (--encoding).")
+    table = read_gnss(content, notes)
     if table is None:
-        table = read_blocks(read_delimited(text, options, notes), options, notes)
+        table = read_blocks(read_delimited(content, options, notes), options, notes)
     table.attrs["encoding"] = encoding
     return table
 
@@ -79,9 +79,12 @@ def _finish(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataF
     ):
         raise ValueError(next(iter(problems.values()), "none of its columns holds numbers."))
     if options.columns is not None:
-        asked = [find_column(name, table) for name in options.columns]
-        if unreadable := [name for name in asked if name in problems]:
-            raise ValueError(problems[unreadable[0]])
+        if callable(options.columns):
+            asked = list(filter(options.columns, table))
+        else:
+            asked = [find_column(name, table) for name in options.columns]
+            if unreadable := [name for name in asked if name in problems]:
+                raise ValueError(problems[unreadable[0]])
         table = table[list(dict.fromkeys([station, *asked] if station else asked))]
     stations = table[station].factorize(sort=True)[0] if station else np.zeros(len(table), int)
     # A layout that states its roles has no logger's codes, or has blanked its own.
@@ -98,6 +101,7 @@ def _finish(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataF
         "units": by_column("units"),
         "roles": by_column("roles"),
         "time_unit": found.get("time_unit"),
+        "zone": found.get("zone"),
         "encoding": found.get("encoding"),
         "text": by_column("text"),
         "changes": notes,
@@ -123,7 +127,7 @@ def read_monitoring(
     *,
     time: str | None = None,
     station: str | None = None,
-    columns: Sequence[str] | None = None,
+    columns: Sequence[str] | Callable[[str], Any] | None = None,
     names: Sequence[str] | None = None,
     dayfirst: bool | None = None,
     date_format: str | None = None,
@@ -148,8 +152,8 @@ def read_monitoring(
     time, station : str, optional
         The columns of times and of station names, if they are not found. Names match whatever
         their spaces and letter case.
-    columns : list of str, optional
-        The sensors to keep; all by default.
+    columns : list of str or callable, optional
+        The sensors to keep, or a function that says of a name whether to; all by default.
     names : list of str, optional
         A name for each column, for a file with no header. They replace a header if there is one.
     dayfirst : bool, optional
@@ -175,6 +179,7 @@ def read_monitoring(
         - "units": by column, where a row of units, the cells or the format give one;
         - "roles": by column, where the format gives one;
         - "time_unit": "s", "min", "h" or "d" for elapsed time, if the header says it;
+        - "zone": the offset that the header gives, such as "UTC-07:00", which the index keeps;
         - "encoding": that of a text file;
         - "text": for each sensor that had to stay text, a sentence naming the cell and the fix;
         - "changes": a sentence for everything that was skipped, blanked or converted.
@@ -199,7 +204,7 @@ def read_monitoring(
     options = Options(
         time=time,
         station=station,
-        columns=None if columns is None else as_list(columns),
+        columns=columns if columns is None or callable(columns) else as_list(columns),
         names=None if names is None else as_list(names),
         dayfirst=dayfirst,
         date_format=date_format,

@@ -1,6 +1,7 @@
 """From the cells under one header to a table of readings."""
 
 import re
+from datetime import timezone
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,18 @@ import pandas as pd
 from slopecast._utils import Integers
 from slopecast.io._cells import Cells
 from slopecast.io._clock_faults import move_late_midnights, stray_lines, undo_week_rollover
+from slopecast.io._dates import zone_in_name
 from slopecast.io._numbers import Column, explain_formula, logger_codes, read_column
 from slopecast.io._options import Options, counted, find_column, show_names
 from slopecast.io._time import Times, take_times
 from slopecast.records import is_station_name, read_unit, unit_in_name
 
-QUANTITY_NAME = re.compile(r"variable|parameter|quantity|measurement|sensor|channel", re.IGNORECASE)
+_QUANTITY_NAME = re.compile(r"(?i)variable|parameter|quantity|measurement|sensor|channel")
+_EVENT_NAME = re.compile(
+    r"(coupler (at|de)tached|host connect(ed)?|stopped|started|end of file|eof|(bad|good) battery"
+    r"|button (up|down))\b",
+    re.IGNORECASE,
+)
 _UNIT_NAME = re.compile(r"units?|uom|einheit|单位", re.IGNORECASE)
 
 SUMMARY = "(grand )?totals?:?|sum|summe|mean|average|合计|总计"
@@ -37,13 +44,13 @@ def _units_by_quantity(quantities: pd.Series, written: pd.Series) -> dict[str, s
     return units
 
 
-def widen(table: pd.DataFrame, station: Any) -> tuple[pd.DataFrame, dict[str, str]]:
+def _widen(table: pd.DataFrame, station: Any) -> tuple[pd.DataFrame, dict[str, str]]:
     """Give each quantity its own column; also return the units that a column of units gives."""
     labels = table.select_dtypes(exclude="number").columns
     numeric = table.columns.drop(labels)
     if len(numeric) != 1:
         return table, {}
-    quantity = [name for name in labels if QUANTITY_NAME.fullmatch(name) and name != station]
+    quantity = [name for name in labels if _QUANTITY_NAME.fullmatch(name) and name != station]
     quantities = table[quantity[0]] if len(quantity) == 1 else pd.Series(numeric[0], table.index)
     unit_columns = list(filter(_UNIT_NAME.fullmatch, labels))
     units = _units_by_quantity(quantities, table[unit_columns[0]]) if unit_columns else {}
@@ -70,7 +77,7 @@ def _refuse_descriptions(cells: pd.DataFrame) -> None:
     if len(wordy) >= max(_DESCRIPTIVE_COLUMNS, sample.shape[1] / 2):
         raise ValueError(
             f"it is not a monitoring record: most columns are text, such as {wordy[:3]}. If it is "
-            "one, name the sensors with columns=."
+            "one, name the sensors with columns= (--columns)."
         )
 
 
@@ -128,13 +135,19 @@ def _check_undated(
         )
 
 
+def _zone_in_header(time_columns: list[str], units: dict[str, str]) -> timezone | None:
+    headings = [*time_columns, *(units.get(name, "") for name in time_columns)]
+    return next(filter(None, map(zone_in_name, headings)), None)
+
+
 def _dated_rows(times: Times, notes: list[str]) -> pd.Series:
     """Return the time of each line that is kept."""
-    values = times.values.dropna()
+    values = times.values.dropna() if times.values.hasnans else times.values
     if values.dtype.kind != "M":
         return values
-    values = move_late_midnights(values.dt.as_unit("us"), notes)
-    values = undo_week_rollover(values, notes)
+    if values.dt.unit != "us":
+        values = values.dt.as_unit("us")
+    values = undo_week_rollover(move_late_midnights(values, notes), notes)
     stray = stray_lines(values, notes)
     return values.drop(stray) if len(stray) else values
 
@@ -143,12 +156,23 @@ def _numbers_rows(name: str, column: pd.Series, is_toa5: bool) -> bool:
     """Say whether a column only counts the rows."""
     if name == "RECORD" and is_toa5:
         return True
-    if name != "id" and not re.fullmatch(r"column \d+", name):
+    if not re.fullmatch(r"id|column \d+|(line ?)?#", name, re.IGNORECASE):
         return False
     numbers = pd.to_numeric(column, errors="coerce")
-    if name == "id":
-        return bool(column.is_unique and numbers.notna().all())
-    return bool(numbers.notna().all() and (numbers.diff().abs().iloc[1:] == 1).all())
+    if name.lower() == "id":
+        return name == "id" and bool(column.is_unique and numbers.notna().all())
+    counts_on = numbers.diff().abs().iloc[1:] == 1
+    # Under "#" it is enough that most do, since a later export counts anew.
+    return bool(numbers.notna().all() and (counts_on.all() or ("#" in name and counts_on.median())))
+
+
+def _event_columns(rows: pd.DataFrame) -> list[str]:
+    """Return the columns in which a logger notes that it was plugged in, stopped and the like."""
+    return [
+        name
+        for name, column in rows.items()
+        if _EVENT_NAME.match(name) and (column.dtype.kind not in "iuf" or column.isna().all())
+    ]
 
 
 def _is_measured(column: pd.Series) -> bool:
@@ -161,9 +185,7 @@ def _is_measured(column: pd.Series) -> bool:
 def _read_columns(
     rows: pd.DataFrame, cells: Cells, options: Options, notes: list[str]
 ) -> dict[str, Column]:
-    labels = list(filter(is_station_name, rows))
-    if options.station:
-        labels = [find_column(options.station, rows)]
+    labels = options.station_columns(rows)
     is_toa5 = list(cells.table)[:2] == ["TIMESTAMP", "RECORD"]
     columns = {}
     for name, column in rows.items():
@@ -188,11 +210,14 @@ def _read_columns(
 def to_readings(cells: Cells, options: Options, notes: list[str]) -> pd.DataFrame:
     """Return the readings in the order of the file, indexed by time.
 
-    The table's attrs hold "units", "time_unit" and "text", as `read_monitoring` describes them.
+    The table's attrs hold "units", "time_unit", "zone" and "text"; see `read_monitoring`.
     """
     rows = cells.table.copy(deep=False)
     if rows.empty:
         raise ValueError("it has a header but no data rows.")
+    if events := _event_columns(rows):
+        notes.append(f"Left out the logger's events, {show_names(events)}.")
+        rows = rows.drop(columns=events)
     if options.columns is None:
         _refuse_descriptions(rows)
     decimal = cells.decimal or "."
@@ -210,16 +235,27 @@ def to_readings(cells: Cells, options: Options, notes: list[str]) -> pd.DataFram
     table = pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False)
     problems = {name: column.problem for name, column in columns.items() if column.problem}
     # A column of values of several quantities cannot be taken apart while it is text.
-    is_by_quantity = any(QUANTITY_NAME.fullmatch(name) for name in table if name != options.station)
+    is_by_quantity = any(
+        _QUANTITY_NAME.fullmatch(name) for name in table if name != options.station
+    )
     if table.select_dtypes("number").columns.empty and (is_by_quantity or not problems):
         no_numbers = f"it is not a monitoring record: none of {show_names(table)} holds numbers."
         raise ValueError(next(iter(problems.values()), no_numbers))
     table.index = pd.Index(kept)
+    if events:
+        # An event has a row of its own, off the step of the readings.
+        is_event = cells.table.loc[kept.index, events].notna().any(axis=1).to_numpy()
+        table = table[~is_event | table.notna().any(axis=1).to_numpy()]
+    time_columns = [name for name in cells.table if name not in (*rows, *events)]
+    zone = _zone_in_header(time_columns, cells.units) if kept.dtype == "M8[us]" else None
+    if zone:
+        table = table.tz_localize(zone)
     units = cells.units | {name: column.unit for name, column in columns.items() if column.unit}
     if not problems:
-        table, listed = widen(table, options.station and find_column(options.station, table))
+        table, listed = _widen(table, options.station and find_column(options.station, table))
         units |= listed
     table.attrs = {"units": units, "time_unit": times.unit, "text": problems}
+    table.attrs["zone"] = zone and str(zone)
     return table
 
 

@@ -18,7 +18,7 @@ _DATE_NAME = re.compile(r"date|datum|fecha|data|日期|日付|дата|timestamp
 _YEAR_NAME = re.compile(r"year|yr|yyyy|jahr|anno|año|年", re.IGNORECASE)
 _YEARS = (1900, 2100)
 _UNIX_SECONDS = (3e8, 4e9)  # 1979 to 2096
-DAY_COUNTS = (10_000, 80_000)  # 1927 to 2119
+_DAY_COUNTS = (10_000, 80_000)  # 1927 to 2119
 # Under a name that only says "time", day counts must be recent: 1995 to 2050.
 _LIKELY_DAY_COUNTS = (34_700, 54_800)
 
@@ -41,7 +41,9 @@ _PART_NAMES = {
 }
 # Loggers note beside a period's highest or lowest reading when it came. That dates no row.
 _TIME_OF_EXTREME = re.compile(
-    r"_TM[xn](\b|_)|time[ _]?(of[ _]?)?(max|min)(imum)?(\b|_)", re.IGNORECASE
+    r"_TM[xn](\b|_)|time[ _]?(of[ _]?)?(max|min)(imum)?(\b|_)"
+    r"|(\b|_)(max|min|hi|high|low?|peak|gust)(imum)?[ _]?time",
+    re.IGNORECASE,
 )
 _ROWS_JUDGED = 100
 
@@ -78,7 +80,7 @@ def _from_digits(numbers: pd.Series) -> pd.Series | None:
     return None
 
 
-def dates_from_numbers(
+def _dates_from_numbers(
     numbers: pd.Series, name: str, unit: str | None, epoch: str, notes: list[str]
 ) -> pd.Series | None:
     """Return the dates that the numbers stand for, or None if they are elapsed time."""
@@ -93,7 +95,7 @@ def dates_from_numbers(
             return pd.to_datetime(numbers, unit=tick)
     if "mjd" in name.lower():
         return from_day_count(numbers, MJD_EPOCH)
-    if _DATE_NAME.search(name) and within(*DAY_COUNTS):
+    if _DATE_NAME.search(name) and within(*_DAY_COUNTS):
         return from_day_count(numbers, epoch)
     if unit is not None:
         return None
@@ -115,11 +117,10 @@ class Times:
     unit: str | None = None
 
 
-def _sample(cells: pd.Series) -> pd.Series:
+def _sample(cells: pd.Series) -> list[Any]:
     """Return the filled cells near the start and the end."""
-    return pd.concat(
-        [cells.iloc[:_ROWS_JUDGED], cells.iloc[_ROWS_JUDGED:].tail(_ROWS_JUDGED)]
-    ).dropna()
+    ends = cells.iloc[:_ROWS_JUDGED], cells.iloc[_ROWS_JUDGED:].iloc[-_ROWS_JUDGED:]
+    return [cell for end in ends for cell in end.dropna().tolist()]
 
 
 def _share(cells: pd.Series, matches: Callable[[str], Any]) -> float:
@@ -127,7 +128,7 @@ def _share(cells: pd.Series, matches: Callable[[str], Any]) -> float:
     if cells.dtype.kind in "biufM":
         return 0.0
     sample = _sample(cells)
-    return sum(bool(matches(str(cell).strip())) for cell in sample.tolist()) / max(len(sample), 1)
+    return sum(bool(matches(str(cell).strip())) for cell in sample) / max(len(sample), 1)
 
 
 def _holds_dates(cells: pd.Series) -> bool:
@@ -136,17 +137,10 @@ def _holds_dates(cells: pd.Series) -> bool:
 
 def _refuse_side_by_side(table: pd.DataFrame, dated: list[Any]) -> None:
     """Refuse tables that stand side by side, each with dates of its own before its readings."""
-    if len(dated) < 2:
-        return
-    days = (
-        table[dated]
-        .iloc[:_ROWS_JUDGED]
-        .astype(str)
-        .fillna("")
-        .replace(r"[ T]\d+:.*", "", regex=True)
-    )
+    first_rows = table.iloc[:_ROWS_JUDGED]
+    days = first_rows[dated].astype(str).fillna("").replace(r"[ T]\d+:.*", "", regex=True)
     starts = [table.columns.get_loc(name) for name in dated]
-    is_filled = table.iloc[:_ROWS_JUDGED].notna().any().to_numpy()
+    is_filled = first_rows.notna().any().to_numpy()
     has_readings = [
         name
         for name, start, stop in zip(dated, starts, [*starts[1:], None], strict=True)
@@ -164,11 +158,13 @@ def _refuse_side_by_side(table: pd.DataFrame, dated: list[Any]) -> None:
 def _time_column(table: pd.DataFrame) -> Any:
     dated = [name for name, cells in table.items() if _holds_dates(cells)]
     dated = [name for name in dated if not _TIME_OF_EXTREME.search(str(name))] or dated
-    # A date of installation or of export is the same in many rows.
+    if len(dated) == 1:
+        return dated[0]
     if dated:
         _refuse_side_by_side(table, dated)
-        most = max(_sample(table[name]).nunique() for name in dated)
-        return next(name for name in dated if 2 * _sample(table[name]).nunique() > most)
+        # A date of installation or of export is the same in many rows.
+        most = max(len(set(_sample(table[name]))) for name in dated)
+        return next(name for name in dated if 2 * len(set(_sample(table[name]))) > most)
     named = list(filter(TIME_NAME.search, table.columns))
     if not named:
         raise ValueError(
@@ -226,7 +222,7 @@ def _as_text(cells: pd.Series, epoch: str) -> pd.Series:
         return cells.astype("Int64").astype(str)
     if cells.dtype == object:
         days = pd.to_numeric(cells, errors="coerce")
-        days = days[days.between(*DAY_COUNTS)]
+        days = days[days.between(*_DAY_COUNTS)]
         cells = cells.copy()
         cells[days.index] = from_day_count(days, epoch).dt.strftime("%Y-%m-%d %H:%M:%S")
     return cells.astype(str)
@@ -235,14 +231,17 @@ def _as_text(cells: pd.Series, epoch: str) -> pd.Series:
 def _add_clock(dates: pd.Series, table: pd.DataFrame) -> pd.Series:
     """Add the time of day, if the dates have none and another column gives it."""
     clocks = [name for name, cells in table.items() if _share(cells, CLOCK_TIME.match) > 0.5]
+    clocks = [name for name in clocks if not _TIME_OF_EXTREME.search(name)]
     has_hours = bool({"hour", "hour_minute"} & set(_part_columns(table)))
     if not (clocks or has_hours) or (dates > dates.dt.normalize()).any():
         return dates
     if not clocks:
         return _add_hours(dates, table)
     clock = table.pop(clocks[0]).fillna("00:00").astype(str).str.strip()
-    text = dates.dt.tz_localize(None).astype(str) + " " + clock
-    return parse_dates(text, None, None)
+    dates = parse_dates(dates.dt.tz_localize(None).astype(str) + " " + clock, None, None)
+    if "ms" in table and table["ms"].dtype.kind in "iuf":
+        dates += pd.to_timedelta(table.pop("ms").fillna(0), "ms")
+    return dates
 
 
 def take_times(
@@ -255,14 +254,14 @@ def take_times(
     notes: list[str],
 ) -> Times:
     """Remove the time columns from `table`, and return the times that they give."""
-    if options.time is None and not any(_holds_dates(cells) for _, cells in table.items()):
-        parts = _part_columns(table)
-        if "year" in parts and {"month", "day_of_year"} & set(parts):
-            return _from_parts(table, parts)
+    parts = _part_columns(table)
+    has_parts = options.time is None and "year" in parts and {"month", "day_of_year"} & set(parts)
+    if has_parts and not any(_holds_dates(cells) for _, cells in table.items()):
+        return _from_parts(table, parts)
     name = _time_column(table) if options.time is None else find_column(options.time, table)
     cells = table.pop(name)
     if cells.dtype.kind == "M":
-        return Times(cells, cells)
+        return Times(cells if cells.dt.tz else _add_clock(cells, table).rename(name), cells)
     if options.date_format or _share(cells, DATE.match) > 0.1:
         text = _as_text(cells, epoch)
         dates = parse_dates(text, options.dayfirst, options.date_format)
@@ -271,7 +270,7 @@ def take_times(
     if cells.dtype.kind == "m":
         return Times(cells.dt.total_seconds(), cells, "s")
     numbers = _as_numbers(cells, decimal)
-    dates = dates_from_numbers(numbers, name, unit, epoch, notes)
+    dates = _dates_from_numbers(numbers, name, unit, epoch, notes)
     if dates is None:
         return Times(numbers, cells, unit)
     return Times(_add_clock(dates, table).rename(name), cells)

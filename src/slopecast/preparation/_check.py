@@ -1,5 +1,6 @@
 """Name the faults in a monitoring table."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,6 +37,7 @@ _COMMON_VALUES, _FEWEST_FILLS, _VALUES_BESIDE, _TIMES_AS_COMMON = 5, 5, 3, 3
 # times a large ordinary step.
 _NEAR_MEAN, _FEWEST_LEAPS, _LEAP_STEPS, _LARGE_STEP_QUANTILE = 0.01, 4, 3, 0.9
 
+_ALL = "all"
 _COLUMNS = ["station", "column", "fault", "count", "first", "last", "detail"]
 
 
@@ -47,11 +49,17 @@ class _Fault(NamedTuple):
     rows: Integers
     detail: str
 
+    def row(self, dates: pd.Index) -> list[Any]:
+        """Return the fault, its count, the first and last of the dates, and the detail."""
+        return [self.fault, self.occurrences, *dates[self.rows[[0, -1]]], self.detail]
+
 
 @dataclass(frozen=True)
 class _Readings:
     """One sensor at one station, in order of time and without blanks or repeats."""
 
+    station: Any
+    column: Any
     dates: pd.Index
     values: Floats
     role: Role
@@ -61,6 +69,17 @@ class _Readings:
     def time(self) -> Floats:
         """The dates as numbers."""
         return as_numbers(self.dates)
+
+    @cached_property
+    def intervals(self) -> Floats:
+        """The usual interval after each reading but the last: the longer of before and after."""
+        following = expected_intervals(-self.time[::-1])[::-1]
+        return np.maximum(expected_intervals(self.time)[1:], following[:-1])
+
+    @cached_property
+    def gaps(self) -> Integers:
+        """The readings that a gap follows, as opposed to a change of rate."""
+        return np.flatnonzero(np.diff(self.time) > OUTAGE * self.intervals)
 
     @cached_property
     def track(self) -> Track:
@@ -74,20 +93,38 @@ class _Readings:
         return f"{value:.{digits}g} {self.unit or ''}".rstrip()
 
 
-def _gaps(sensor: _Readings, table_dates: pd.Index) -> Iterator[_Fault]:
-    time = sensor.time
-    lengths, expected = np.diff(time), expected_intervals(time)
-    # An interval is a gap only if the readings after it come faster too; else the rate changed.
-    following = expected_intervals(-time[::-1])[::-1]
-    usual = np.maximum(expected[1:], following[:-1])
-    if len(gaps := np.flatnonzero(lengths > OUTAGE * usual)):
-        longest = gaps[lengths[gaps].argmax()]
-        start, end = map(show_time, sensor.dates[longest : longest + 2])
-        detail = f"The longest is from {start} to {end}."
-        yield _Fault("gap", len(gaps), np.r_[gaps, gaps[-1] + 1], detail)
-    if as_numbers(table_dates[-1:])[0] - time[-1] > OUTAGE * expected[-1]:
-        detail = f"The table runs to {show_time(table_dates[-1])}."
-        yield _Fault("ends early", 1, np.array([len(time) - 1]), detail)
+def _gap_fault(dates: pd.Index, gaps: Integers) -> _Fault:
+    """Describe the gaps that follow these rows."""
+    longest = gaps[np.diff(as_numbers(dates))[gaps].argmax()]
+    start, end = map(show_time, dates[longest : longest + 2])
+    detail = f"The longest is from {start} to {end}."
+    return _Fault("gap", len(gaps), np.r_[gaps, gaps[-1] + 1], detail)
+
+
+def _without_shared_gaps(sensors: list[_Readings]) -> tuple[list[Integers], list[Any]]:
+    """Return each sensor's own gaps, and a row for the outages that all stations share, if any."""
+    movement = [sensor for sensor in sensors if sensor.role == Role.MOVEMENT]
+    # A rain gauge on a logger of its own may run on while every station is out.
+    witnesses = movement if len(movement) > 1 else sensors
+    dates = witnesses[0].dates.append([other.dates for other in witnesses]).unique().sort_values()
+    time = as_numbers(dates)
+    silences = np.diff(time)
+    outage_of: list[dict[int, int]] = [{} for _ in sensors]
+    for sensor, outages in zip(sensors, outage_of, strict=True):
+        for gap in sensor.gaps:
+            start, end = sensor.time[gap : gap + 2]
+            first, last = np.searchsorted(time, [start, end])
+            within = silences[first:last]
+            # Stations' clocks differ, so a gap may exceed the silence by up to one interval.
+            if len(within) and abs(end - start - within.max()) < sensor.intervals[gap]:
+                outages[gap] = first + within.argmax()
+    sharers = Counter(outage for outages in outage_of for outage in outages.values())
+    shared = sorted(outage for outage, count in sharers.items() if count > 1)
+    own = [
+        np.array([gap for gap in sensor.gaps if sharers[outages.get(gap, -1)] < 2], int)
+        for sensor, outages in zip(sensors, outage_of, strict=True)
+    ]
+    return own, [[_ALL, _ALL, *_gap_fault(dates, np.array(shared)).row(dates)]] if shared else []
 
 
 def _constant_fills(sensor: _Readings) -> Iterator[_Fault]:
@@ -170,9 +207,13 @@ def _rain(sensor: _Readings) -> Iterator[_Fault]:
         yield _Fault("negative rain", len(rows), rows, detail)
 
 
-def find_faults(sensor: _Readings, table_dates: pd.Index) -> Iterator[_Fault]:
-    """Yield each kind of fault that a sensor shows; `table_dates` are those of the whole table."""
-    yield from _gaps(sensor, table_dates)
+def _faults(sensor: _Readings, gaps: Integers, table_end: pd.Index) -> Iterator[_Fault]:
+    """Yield each kind of fault that a sensor shows, given the gaps that are its own."""
+    if len(gaps):
+        yield _gap_fault(sensor.dates, gaps)
+    if as_numbers(table_end)[0] - sensor.time[-1] > OUTAGE * expected_intervals(sensor.time)[-1]:
+        detail = f"The table runs to {show_time(table_end[0])}."
+        yield _Fault("ends early", 1, np.array([len(sensor.time) - 1]), detail)
     if (n_readings := len(sensor.values)) < _FEWEST_READINGS:
         yield _Fault("too short", 1, np.arange(n_readings), f"It has {n_readings} readings.")
         return
@@ -182,23 +223,30 @@ def find_faults(sensor: _Readings, table_dates: pd.Index) -> Iterator[_Fault]:
     yield from _interpolation(sensor)
 
 
-def _faults_of(readings: pd.Series, site: Monitoring, role: Role) -> Iterator[list[Any]]:
-    """Yield the fault, count, first time, last time and detail of each finding at one station."""
-    if readings.empty:
-        yield ["no readings", 1, None, None, "The column is empty."]
-        return
-    if (is_repeat := readings.index.duplicated()).any():
-        twice = readings.index[is_repeat]
-        differ = (readings.groupby(level=0).nunique() > 1).sum()
-        detail = f"The readings differ at {differ} of these times."
-        yield ["repeated date", len(twice), twice[0], twice[-1], detail]
-        readings = readings[~is_repeat]
-    sensor = _Readings(readings.index, readings.to_numpy(), role, site.unit(readings.name))
-    for fault, count, rows, detail in find_faults(sensor, site.times):
-        yield [fault, count, readings.index[rows[0]], readings.index[rows[-1]], detail]
+def _sensors(site: Monitoring, found: list[list[Any]]) -> Iterator[_Readings]:
+    """Yield each sensor at each station; add to `found` those that are empty or repeat a date."""
+    by_station = list(site.station_rows())
+    for name in site.frame.select_dtypes("number").columns.intersection(site.sensors):
+        if not (role := site.role(name)).is_trigger:
+            continue
+        column = pd.Series(site.numbers(name), site.times)
+        for label, rows in by_station:
+            readings = column.iloc[rows].dropna()
+            if readings.empty:
+                found.append([label, name, "no readings", 1, None, None, "The column is empty."])
+                continue
+            if (is_repeat := readings.index.duplicated()).any():
+                twice = readings.index[is_repeat]
+                differ = (readings.groupby(level=0).nunique() > 1).sum()
+                detail = f"The readings differ at {differ} of these times."
+                found.append([label, name, "repeated date", len(twice), *twice[[0, -1]], detail])
+                readings = readings[~is_repeat]
+            yield _Readings(label, name, readings.index, readings.to_numpy(), role, site.unit(name))
 
 
-def check_data(table: pd.DataFrame, *, station: Any = None) -> pd.DataFrame:
+def check_data(
+    table: pd.DataFrame, *, station: Any = None, merge_outages: bool = False
+) -> pd.DataFrame:
     """List what may be wrong with each sensor. Nothing is changed.
 
     The faults are `no readings`, `too short`, `repeated date`, `gap`, `ends early`, `stuck`,
@@ -212,6 +260,8 @@ def check_data(table: pd.DataFrame, *, station: Any = None) -> pd.DataFrame:
         A monitoring table, with rows in any order.
     station : str, optional
         The column of station names, if it is not found by itself.
+    merge_outages : bool, default=False
+        List the gaps that all stations share in one row, whose station and column are "all".
 
     Returns
     -------
@@ -229,14 +279,15 @@ def check_data(table: pd.DataFrame, *, station: Any = None) -> pd.DataFrame:
     >>> check_data(table)["fault"].tolist()
     ['negative rain']
     """
-    site, found = in_order(table, station), []
-    by_station = list(site.station_rows())
-    for name in site.frame.select_dtypes("number").columns.intersection(site.sensors):
-        if not (role := site.role(name)).is_trigger:
-            continue
-        column = pd.Series(site.numbers(name), site.times, name=name)
-        for label, rows in by_station:
-            readings = column.iloc[rows].dropna()
-            found += [[label, name, *row] for row in _faults_of(readings, site, role)]
+    site = in_order(table, station)
+    found: list[list[Any]] = []
+    sensors = list(_sensors(site, found))
+    gaps = [sensor.gaps for sensor in sensors]
+    if merge_outages and sensors:
+        gaps, shared = _without_shared_gaps(sensors)
+        found = shared + found
+    for sensor, own in zip(sensors, gaps, strict=True):
+        for fault in _faults(sensor, own, site.times[-1:]):
+            found.append([sensor.station, sensor.column, *fault.row(sensor.dates)])
     faults = pd.DataFrame(found, columns=_COLUMNS)
     return faults.drop(columns="station") if site.station is None else faults

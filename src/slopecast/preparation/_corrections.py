@@ -14,11 +14,14 @@ from slopecast.records import (
     as_numbers,
     expected_intervals,
     for_each_station,
+    is_tip_log,
     listed_times,
     resolve,
 )
 
 Columns = str | Sequence[str]
+# A time of day is a restart if most of its last few totals fell.
+_RESTARTS_JUDGED, _FEWEST_RESTARTS = 5, 2
 
 
 def _on_readings(function: Callable[[pd.Series], Any]) -> Callable[[pd.Series, Any], pd.Series]:
@@ -87,10 +90,29 @@ def undo_restarts(
     return correct(site, columns, _on_readings(cumulative), "Undid yearly restarts")
 
 
-def _comes_back(totals: pd.Series, has_fallen: pd.Series) -> pd.Series:
+def _is_daily_restart(totals: pd.Series) -> pd.Series:
+    """Flag the readings at a time of day at which the total has mostly fallen of late.
+
+    Rain that goes on through such a restart can hide it, by leaving the total no lower.
+    """
+    if not isinstance(totals.index, pd.DatetimeIndex):
+        return pd.Series(False, totals.index)
+    clock = totals.index.tz_localize(None).round("min")
+    previous = totals.shift()
+    # Only a total above zero can show a restart.
+    shows = (previous > 0).to_numpy()
+    fell = pd.Series((totals < previous).to_numpy()[shows], np.flatnonzero(shows), float)
+    by_time_of_day = fell.groupby((clock - clock.normalize())[shows].to_numpy())
+    share = by_time_of_day.rolling(_RESTARTS_JUDGED, _FEWEST_RESTARTS).mean().droplevel(0)
+    is_due = share.reindex(range(len(totals))).to_numpy() > 0.5
+    # A total that has not changed is more likely a restart that summer time has moved.
+    return (totals != previous) & is_due
+
+
+def _comes_back(totals: pd.Series, has_fallen: pd.Series, is_restart: pd.Series) -> pd.Series:
     """Flag where a total leaps back to the height that it fell from, by more than any rain yet."""
     previous = totals.shift()
-    fell_from = previous.where(has_fallen).ffill()
+    fell_from = previous.where(has_fallen).mask(is_restart, np.inf).ffill()
     is_back = (previous < fell_from / 2) & (totals >= fell_from)
     heaviest_rain = totals.diff().mask(is_back, 0).cummax()
     return is_back & (totals - previous > heaviest_rain)
@@ -101,9 +123,10 @@ def totals_to_amounts(
 ) -> pd.DataFrame:
     """Turn a gauge's running total into the amount since the reading before.
 
-    A fall by over half is a reset; a smaller fall counts as no rain. The first amount after an
-    outage is blank, since it cannot be dated. So is the leap of a total that dropped out and
-    came back.
+    A fall by over half is a reset, and so is any change at the hour at which a total restarts
+    each day; another fall counts as no rain. The first amount after an outage is blank, since it
+    cannot be dated, unless the gauge writes only when it tips. So is the leap of a total that
+    dropped out and came back.
 
     Parameters
     ----------
@@ -134,11 +157,14 @@ def totals_to_amounts(
 
     def amounts(totals: pd.Series) -> pd.Series:
         has_fallen = totals < totals.shift() / 2
-        is_reset = has_fallen | _passes(totals.index, on) if on else has_fallen
+        is_restart = _is_daily_restart(totals)
+        if on:
+            is_restart |= _passes(totals.index, on)
+        rain = totals.diff().mask(has_fallen | is_restart, totals).clip(lower=0).round(9)
         time = as_numbers(totals.index)
-        after_outage = np.diff(time, prepend=np.nan) > OUTAGE * expected_intervals(time)
-        rain = totals.diff().mask(is_reset, totals).clip(lower=0).round(9)
-        return rain.mask(after_outage | _comes_back(totals, has_fallen))
+        is_late = np.diff(time, prepend=np.nan) > OUTAGE * expected_intervals(time)
+        after_outage = is_late & ~is_tip_log(time, rain.to_numpy())
+        return rain.mask(after_outage | _comes_back(totals, has_fallen, is_restart))
 
     site = in_order(table, station)
     return correct(site, columns, _on_readings(amounts), "Turned totals into amounts")

@@ -24,7 +24,7 @@ from slopecast.records import (
 _BY_COLUMN = ("units", "roles", "text")
 
 
-def merge_repeats(table: pd.DataFrame, station: Any) -> pd.DataFrame:
+def _merge_repeats(table: pd.DataFrame, station: Any) -> pd.DataFrame:
     """Return one row for each time and station, refusing readings that disagree."""
     keyed = table if station is None else table.set_index(station, append=True)
     if keyed.index.is_unique:
@@ -98,7 +98,7 @@ def join_tables(tables: Sequence[pd.DataFrame], *, station: Any = None) -> pd.Da
             part if station in part else pd.concat(part.assign(**{station: name}) for name in names)
             for part in parts
         ]
-    joined = merge_repeats(pd.concat(parts).sort_index(kind="stable"), station)
+    joined = _merge_repeats(pd.concat(parts).sort_index(kind="stable"), station)
     changes = [change for site in sites[1:] for change in site.frame.attrs["changes"]]
     if len(sites) > 1:
         changes.append(f"Joined {len(sites)} tables into {len(joined)} rows.")
@@ -156,7 +156,7 @@ def resample(
     if given.frame.empty:
         raise ValueError("The table has no rows to resample.")
     station = given.station
-    site = resolve(merge_repeats(given.frame, station), station=station)
+    site = resolve(_merge_repeats(given.frame, station), station=station)
     sensors = [name for name in site.sensors if site.frame[name].dtype.kind in "biuf"]
     summed = [n for n in sensors if given.role(n).is_amount] if sums is None else as_list(sums)
     projected = as_list(project)

@@ -2,6 +2,7 @@ from ._by_step import (
     OUTAGE as OUTAGE,
     amounts_by_step as amounts_by_step,
     expected_intervals as expected_intervals,
+    is_tip_log as is_tip_log,
     levels_by_step as levels_by_step,
     values_by_step as values_by_step,
 )

@@ -13,6 +13,8 @@ OUTAGE = 1.5
 _SAME_RATE = 0.15
 # A level is stale once this many readings have been due since it.
 _STALE_INTERVALS = 2
+# A log of tips has at most this share of rows without rain.
+_DRY_TIPS = 0.05
 
 
 def expected_intervals(time: Floats) -> Floats:
@@ -24,13 +26,15 @@ def expected_intervals(time: Floats) -> Floats:
     return recent[:, _RECENT_INTERVALS // 2]
 
 
-def _is_tip_log(time: Floats, amounts: Floats) -> np.ndarray:
+def is_tip_log(time: Floats, amounts: Floats) -> np.ndarray:
     """Flag the rows up to which a gauge has written only when it rained, at no steady rate."""
     intervals = np.diff(time)
     is_steady = np.abs(intervals[1:] - intervals[:-1]) < _SAME_RATE * intervals[:-1]
     steady_so_far = np.cumsum(np.r_[True, False, is_steady][: len(time)])
     mostly_unsteady = steady_so_far < np.arange(len(time)) / 3
-    return np.asarray(mostly_unsteady & np.minimum.accumulate(amounts > 0))
+    # Such a logger may write a dry row when it is launched or read out.
+    dry_so_far = np.cumsum(np.r_[False, amounts[1:] <= 0])
+    return np.asarray(mostly_unsteady & (dry_so_far <= _DRY_TIPS * np.arange(len(time))))
 
 
 def amounts_by_step(time: Floats, amounts: Floats, edges: Floats, until: float = np.inf) -> Floats:
@@ -65,7 +69,7 @@ def amounts_by_step(time: Floats, amounts: Floats, edges: Floats, until: float =
     is_covered = (covered > length - span / 2) & (length > (1 - _SAME_RATE) * span)
     newest = np.maximum(np.searchsorted(time, edges[1:], "right") - 1, 0)
     is_logged = (edges[:-1] >= time[0]) & (edges[1:] <= until)
-    is_known = np.where(_is_tip_log(time, amounts)[newest], is_logged, is_covered)
+    is_known = np.where(is_tip_log(time, amounts)[newest], is_logged, is_covered)
     return np.where(is_known, total, np.nan)
 
 

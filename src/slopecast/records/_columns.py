@@ -77,7 +77,8 @@ def read_numbers(table: pd.DataFrame, name: Any, times: pd.Index) -> Floats:
                 found_on_reading
                 or f"{name!r} holds {column[row]!r} at {show_time(times[row])}, which is not a "
                 "number. Replace it with a number or NaN. If the column is not a sensor, pass it "
-                "as time= or station=, or list the sensors in triggers=."
+                "as time= (--time) or station= (--station), or list the sensors in triggers= "
+                "(--triggers)."
             )
     values: Floats = numbers.to_numpy(dtype=float, na_value=np.nan)
     if (infinite := np.isinf(values)).any():
@@ -93,8 +94,8 @@ def repeated_date(time: Any, station: Any, sensor: Any, values: Any) -> ValueErr
     where = "" if station is None else f" at station {station!r}"
     return ValueError(
         f"{show_time(time)} is repeated{where} with different values of {sensor!r} "
-        f"({values[0]:g} and {values[1]:g}). Keep one row, or pass station= if they belong to "
-        "different stations."
+        f"({values[0]:g} and {values[1]:g}). Keep one row, or pass station= (--station) if they "
+        "belong to different stations."
     )
 
 
@@ -127,7 +128,9 @@ def _find(table: pd.DataFrame) -> pd.Index:
     if len(dated) == 1:
         return dated[0]
     if dated or len(levels) > 1:
-        raise ValueError("It is not clear which column holds the dates. Name it with time=.")
+        raise ValueError(
+            "It is not clear which column holds the dates. Name it with time= (--time)."
+        )
     return table.index
 
 
@@ -224,13 +227,13 @@ def find_station(table: pd.DataFrame, times: pd.Index | None = None) -> Any:
     not_stations = (times.name, *table.attrs.get("text", {}))
     columns |= {name: column for name, column in table.items() if name not in not_stations}
     named = [name for name, labels in columns.items() if _is_named_like_stations(name, labels)]
+    if len(named) == 1 and columns[named[0]].nunique() > 1:
+        return named[0]
     text = [
         name
         for name, labels in columns.items()
         if not (holds_numbers(labels) or holds_dates(labels.dtype) or labels.hasnans)
     ]
-    if len(named) == 1 and columns[named[0]].nunique() > 1:
-        return named[0]
     if not len(table) or not (named or text):
         return None
     if repeats := int(times.duplicated().sum()):

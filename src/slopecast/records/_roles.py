@@ -43,7 +43,7 @@ _WORDS = [
         Role.HOUSEKEEPING,
         "v?batt?v?|battery|voltage|supply|record|rssi|snr|signal|[ghpv]dop|n?sats?|satellites"
         "|status|flags?|quality|qc|coherence|sigma|std|stdev|rmse?|error|uncertainty|ptemp|panel"
-        "|unnamed|.*(电压|电池).*",
+        "|unnamed|seconds|elapsed|.*(电压|电池).*",
     ),
     (
         Role.MOVEMENT,
@@ -54,12 +54,12 @@ _WORDS = [
     (Role.SNOWMELT, "(snow)?melt|.*融雪.*"),
     (
         Role.RAIN,
-        "(daily|hourly|weekly|monthly|total|cum|acc)?rain(fall|gauge|gage|mm|sum|total)?|precip.*"
+        "(daily|hourly|weekly|monthly|total|cum|acc)?rain(fall|gauge|gage|mm|in|sum|total)?|precip.*"
         "|précip.*|prcp|ppt|pluie|pioggia|lluvia|chuva|regen|niederschlag|nedbør|opady?|srážky"
         "|осадки|.*(雨|降水).*",
     ),
     (Role.RESERVOIR, "reservoir|rwl|lake|stausee|.*(库水|貯水).*"),
-    (Role.OTHER, "baro|barometer|barometric|atmospheric|air|humidity|moisture|content|snow"),
+    (Role.OTHER, "baro(m.*)?|atm|atmospheric|air|humidity|moisture|content|snow"),
     (
         Role.WATER_LEVEL,
         "(ground)?water(level|table)?|gw[lt]?|piezo.*|pore|pwp|pressure|well|grundwasser"
@@ -71,6 +71,7 @@ _WORDS = [
     (Role.MOVEMENT, "east|north|up"),
 ]
 _PATTERNS = [(role, re.compile(words)) for role, words in _WORDS]
+_NOT_AMOUNTS = {"rate", "intensity", "duration"}
 _BY_UNIT = {
     "°C": Role.TEMPERATURE,
     "°F": Role.TEMPERATURE,
@@ -93,6 +94,7 @@ _RISES_PER_RESET = 8
 # A total for the day so far is read at least this often, and has this share of falls at one hour.
 _LONGEST_STEP_IN_A_DAY = np.timedelta64(6, "h")
 _AT_ONE_HOUR = 0.8
+_FEWEST_RESTARTS, _LEAST_HELD_SHARE = 2, 1 / 3
 
 
 def _behaves_like_rain(values: Floats) -> bool:
@@ -138,10 +140,18 @@ def role_of(name: Any, unit: str | None = None, values: Floats | None = None) ->
     ['rain', 'movement', 'housekeeping']
     """
     words = words_in(name)
-    for role, pattern in _PATTERNS:
-        if any(map(pattern.fullmatch, words)):
-            return role
     unit = unit or unit_in_name(name)
+    role = next((role for role, pattern in _PATTERNS if any(map(pattern.fullmatch, words))), None)
+    if role != Role.HOUSEKEEPING and _BY_UNIT.get(unit or "") == Role.TEMPERATURE:
+        # Extensometers and piezometers log their own temperature under their own name.
+        return Role.TEMPERATURE
+    if role == Role.RAIN and _NOT_AMOUNTS.intersection(words):
+        return Role.OTHER
+    if role:
+        return role
+    if words[:1] == ["event"] and (unit in ("mm", "in") or "units" in words):
+        # An event logger's column, which counts the tips of a rain gauge.
+        return Role.RAIN
     if unit in _BY_UNIT:
         return _BY_UNIT[unit]
     if values is not None and _behaves_like_rain(values):
@@ -151,13 +161,20 @@ def role_of(name: Any, unit: str | None = None, values: Floats | None = None) ->
 
 def _restarts_daily(values: Floats, times: pd.DatetimeIndex) -> bool:
     """Say whether readings through the day fall at one hour only, in summer or winter time."""
-    is_soon = np.asarray(np.diff(times.values) <= _LONGEST_STEP_IN_A_DAY)
+    is_soon = np.asarray(times[1:] - times[:-1] <= _LONGEST_STEP_IN_A_DAY)
     change, hours = np.diff(values)[is_soon], times.hour.to_numpy()[1:][is_soon]
     falls = np.bincount(hours[change < 0], minlength=24)
-    at_one_hour = (falls + np.roll(falls, 1)).max()
     # A day's rain that is written once a day, among zeros or repeated, falls at one hour too.
-    builds_up = (change > 0).sum() > falls.sum() and len(set(hours[change > 0])) > 2
-    return bool(builds_up and at_one_hour >= max(_FEWEST_RISES, _AT_ONE_HOUR * falls.sum()))
+    builds_up = len(set(hours[change > 0])) > 2
+    at_one_hour = (falls + np.roll(falls, 1)).max()
+    if not builds_up or at_one_hour < _AT_ONE_HOUR * falls.sum():
+        return False
+    # Amounts seldom repeat, so a total that stays up until it is zeroed shows in a few restarts.
+    before = values[:-1][is_soon]
+    n_zeroed = np.sum((before > 0) & (change == -before))
+    if n_zeroed >= _FEWEST_RESTARTS and np.mean(change[before > 0] == 0) > _LEAST_HELD_SHARE:
+        return True
+    return bool((change > 0).sum() > falls.sum() and at_one_hour >= _FEWEST_RISES)
 
 
 def is_running_total(values: Floats, times: pd.Index | None = None) -> bool:

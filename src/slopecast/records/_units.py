@@ -50,6 +50,8 @@ _UNMISTAKABLE = {"mm", "cm", "kPa", "hPa", "MPa", "°C", "°F"}
 # At the end of a name, these more often label a sensor or a statistic, as in "ext_a" or "T_min".
 _LABELS = {"a", "c", "d", "h", "s", "v", "oc", "min", "ms", "dm", "pa", "meter", "foot", "year"}
 _BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
+# As in "Rain, in (LGR S/N: 123, LBL: 10 cm)" and "mm Precipitation".
+_UNIT_BESIDE = re.compile(r"[^,(]+, ([^(,]+) \(\w[^)]*:|(mm|cm|kPa|hPa|°C|°F) [A-Z]")
 _RATE = re.compile(r"(.+?)(?:/|per)(.+)")
 _TOKEN = re.compile(r"[^\s_/,;:.()\[\]{}-]+")
 
@@ -144,6 +146,8 @@ def unit_in_name(name: Any) -> str | None:
     ['mm', 'cm', 'm', 'mm/yr', None]
     """
     text = plain_text(name)
+    if (beside := _UNIT_BESIDE.match(text)) and (unit := read_unit(beside[1] or beside[2])):
+        return unit
     for inside in reversed(_BRACKETED.findall(text)):
         # A lone capital in brackets is a sensor's letter, as in "Extensometer (A)".
         if inside.strip() not in ("A", "D", "H", "S") and (unit := read_unit(inside)):

@@ -12,6 +12,7 @@ import pandas as pd
 
 from slopecast.io import find_column, read_monitoring
 from slopecast.records import declare
+from slopecast.site._present import logger_zone
 from slopecast.site._settings import Settings
 
 _READING_OPTIONS = ("dayfirst", "date_format", "decimal", "missing", "encoding", "sheet", "names")
@@ -31,10 +32,10 @@ def expand(patterns: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def _column(table: pd.DataFrame, name: Any) -> Any:
-    """Return the column, or the index, that a typed name means; None if there is none."""
+def _column(columns: Any, name: Any) -> Any:
+    """Return the column that a typed name means; None if there is none."""
     try:
-        return find_column(name, [table.index.name, *table])
+        return find_column(name, columns)
     except ValueError:
         return None
 
@@ -42,6 +43,9 @@ def _column(table: pd.DataFrame, name: Any) -> Any:
 def _read_with_keys(path: Path, settings: Settings) -> pd.DataFrame:
     """Read a file with the site's time and station columns, or with as many of them as it has."""
     options = {name: getattr(settings, name) for name in _READING_OPTIONS}
+    if settings.columns:
+        # Each file has only some of them.
+        options["columns"] = lambda name: _column(settings.columns, name) is not None
     time, station = settings.time, settings.station
     try:
         return read_monitoring(path, time=time, station=station, **options)
@@ -50,7 +54,7 @@ def _read_with_keys(path: Path, settings: Settings) -> pd.DataFrame:
             if left_out := {time, station} - {None, *keys}:
                 with suppress(ValueError):
                     table = read_monitoring(path, time=keys[0], station=keys[1], **options)
-                    if not any(_column(table, name) for name in left_out):
+                    if not any(_column([table.index.name, *table], name) for name in left_out):
                         return table
         raise
 
@@ -63,6 +67,29 @@ def read_file(path: Path, settings: Settings) -> pd.DataFrame:
     table = declare(table, roles=roles)
     table.attrs["changes"] = [f"{path.name}: {change}" for change in table.attrs["changes"]]
     return table
+
+
+def on_one_clock(tables: dict[Path, pd.DataFrame], settings: Settings) -> dict[Path, pd.DataFrame]:
+    """Put the files that state a time zone on the clock of those that do not."""
+    dated = {path: table for path, table in tables.items() if table.index.dtype.kind == "M"}
+    zoned = {path: table for path, table in dated.items() if table.index.tz}
+    if len(zoned) in (0, len(dated)):
+        return tables
+    # An offset in a header is a logger's own clock. One in the cells is often just UTC.
+    in_headers = (table.index.tz for table in zoned.values() if table.attrs["zone"])
+    zone = logger_zone(settings) or next(in_headers, None)
+    if zone is None:
+        raise ValueError(
+            f"{next(iter(zoned)).name} has dates with a UTC offset, and another file has none. "
+            "Give the zone of those with --timezone."
+        )
+    moved = {path: table.tz_convert(zone).tz_localize(None) for path, table in zoned.items()}
+    for path, table in moved.items():
+        table.attrs["changes"].append(
+            f"{path.name}: Put its dates on the clock of the files with no time zone, taken to be "
+            f"{zone}; set another with --timezone."
+        )
+    return tables | moved
 
 
 def read_files(settings: Settings, problems: list[str]) -> dict[Path, pd.DataFrame]:
@@ -78,7 +105,8 @@ def read_files(settings: Settings, problems: list[str]) -> dict[Path, pd.DataFra
         raise errors[0]
     # A gauge's file may lack the station column, but some file must have what the user named.
     columns = dict.fromkeys(c for table in tables.values() for c in (table.index.name, *table))
-    for name in filter(None, (settings.time, settings.station, *(settings.roles or ()))):
+    named = settings.time, settings.station, *(settings.roles or ()), *(settings.columns or ())
+    for name in filter(None, named):
         find_column(name, columns)
     return tables
 

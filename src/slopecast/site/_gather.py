@@ -10,7 +10,7 @@ import pandas as pd
 from slopecast.alerts import is_movement
 from slopecast.preparation import join_tables
 from slopecast.records import Role, declare, repeated_date, resolve, show_time
-from slopecast.site._files import are_stations, read_files, station_of_file
+from slopecast.site._files import are_stations, on_one_clock, read_files, station_of_file
 from slopecast.site._present import is_to_come, misdated
 from slopecast.site._sensors import Sensors, as_limits_imply, choose, choose_sensors, movement_unit
 from slopecast.site._settings import Settings
@@ -173,7 +173,7 @@ def _until_movement_ends(
 def gather(settings: Settings, known_stations: Collection[str] = ()) -> Gathered:
     """Read the files, choose the columns, bring the movement to one unit, and join."""
     problems: list[str] = []
-    tables = read_files(settings, problems)
+    tables = on_one_clock(read_files(settings, problems), settings)
     described = describe(tables.values())
     try:
         sensors = choose_sensors(settings, described, _still(tables.values()), problems)

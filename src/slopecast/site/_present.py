@@ -25,7 +25,8 @@ def read_clock() -> datetime:
     return datetime.now().astimezone().replace(microsecond=0)
 
 
-def _zone(settings: Settings) -> ZoneInfo | None:
+def logger_zone(settings: Settings) -> ZoneInfo | None:
+    """Return the zone of the loggers' clocks, if the settings give it."""
     try:
         return None if settings.timezone is None else ZoneInfo(settings.timezone)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -37,14 +38,14 @@ def _zone(settings: Settings) -> ZoneInfo | None:
 def _on_clock_of(time: pd.Timestamp, times: pd.Index, settings: Settings) -> pd.Timestamp:
     """Express a moment as the table does: in its zone, or on its logger's wall clock."""
     if times.tz is not None and time.tz is None:
-        zone = _zone(settings) or times.tz
+        zone = logger_zone(settings) or times.tz
         time = time.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
     if times.tz is not None:
         return time.tz_convert(times.tz)
     if time.tz is None:
         return time
     # This keeps the `fold` that tells the two halves of autumn's repeated hour apart.
-    local = datetime.fromtimestamp(time.timestamp(), _zone(settings))
+    local = datetime.fromtimestamp(time.timestamp(), logger_zone(settings))
     return pd.Timestamp(local.replace(tzinfo=None))
 
 
@@ -109,7 +110,7 @@ def in_seconds(time: Any, settings: Settings) -> float:
     """Return a table's time as seconds since 1970, and elapsed time as it is."""
     if not isinstance(time, pd.Timestamp):
         return float(time)
-    zone = time.tzinfo or _zone(settings)
+    zone = time.tzinfo or logger_zone(settings)
     return float(time.to_pydatetime(warn=False).replace(tzinfo=zone).timestamp())
 
 

@@ -75,6 +75,7 @@ class Settings:
     encoding: str | None = _option(READING, kinds.TEXT, "such as cp1251")
     sheet: str | None = _option(READING, kinds.TEXT, "the sheet of a workbook")
     names: list[str] | None = _option(READING, kinds.NAMES, "the columns of a file with no header")
+    columns: list[str] | None = _option(READING, kinds.NAMES, "read only these sensors")
     roles: dict[str, str] | None = _option(
         READING, kinds.ROLES, "what a column measures, if its name does not say", also="--role"
     )

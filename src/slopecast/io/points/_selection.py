@@ -102,23 +102,22 @@ class Selection:
     def keeps(self, table: pd.DataFrame) -> Flags:
         """Flag the wanted rows of a table of points."""
         kept = np.ones(len(table), bool)
+        for chosen, needs, option in (
+            (self.box, "longitude", "box= (--box)"),
+            (self.polygons, "longitude", "polygon= (--polygon)"),
+            (self.min_coherence, "coherence", "min_coherence= (--min-coherence)"),
+        ):
+            if chosen is not None and needs not in table:
+                raise ValueError(f"it gives no {needs}, so {option} cannot be used.")
         if self.box is not None:
-            if "longitude" not in table:
-                raise ValueError("it gives no longitudes and latitudes, so box= cannot be used.")
             west, south, east, north = self.box
             # Counted eastward from the western edge, a box may cross the 180th meridian.
             width = east - west if west <= east else east - west + 360
             kept &= ((table["longitude"] - west) % 360 <= width).to_numpy()
             kept &= table["latitude"].between(south, north).to_numpy()
         if self.polygons is not None:
-            if "longitude" not in table:
-                raise ValueError(
-                    "it gives no longitudes and latitudes, so polygon= cannot be used."
-                )
             kept &= is_inside(self.polygons, table[["longitude", "latitude"]].to_numpy(float))
         if self.min_coherence is not None:
-            if "coherence" not in table:
-                raise ValueError("it gives no coherence, so min_coherence= cannot be used.")
             # In single precision 0.7 is slightly less than 0.7.
             kept &= table["coherence"].to_numpy(np.float32) >= np.float32(self.min_coherence)
         return kept

@@ -5,18 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from slopecast.io._delimited import DELIMITERS, split_lines
 from slopecast.io._files import PARQUET_SUFFIXES, open_bytes, read_head
 from slopecast.io._header import has_date
-from slopecast.io._numbers import HUGE, MISSING_MARKS, decimal_mark
-from slopecast.io._options import counted, plain
+from slopecast.io._numbers import HUGE, decimal_mark
+from slopecast.io._options import MISSING_MARKS, counted, plain
 from slopecast.io._table import SUMMARY
 from slopecast.io.points._points import Points
 from slopecast.io.points._selection import Selection, refuse_many, to_wgs84
@@ -46,8 +49,10 @@ _EGMS_COLUMNS |= {"seasonality_std", "los_east", "height_ortho", "height_wgs84"}
 # The largest EGMS tiles are about half of this.
 MAX_WIDE_BYTES = 2**33
 _TITLE_LINES = 50
-_BLOCK_BYTES = 2**22
+# Arrow is fastest on blocks that fit the cache, and pandas on several of those at once.
+_BLOCK_BYTES, _BLOCKS_AT_ONCE = 2**19, 16
 _YEARS = re.compile(r"(?:19|20)\d\d")
+_GAPS = pa.array(MISSING_MARKS)
 _NO_DATA = [-99999, -32768, -9999, -999, 9999]
 _EGMS_SYSTEM = 3035  # ETRS89-LAEA, the only coordinates that its Ortho tiles give
 
@@ -203,7 +208,6 @@ def _batches(path: Path, file: WideFile, header: WideHeader) -> Iterator[Any]:
         with pyarrow.parquet.ParquetFile(path) as source:
             yield from (batch.rename_columns(numbered) for batch in source.iter_batches())
         return
-    from pyarrow import csv
 
     # Attributes are read as text, since the first block does not show what the later ones hold.
     types = {str(number): pa.string() for number in header.attributes}
@@ -212,7 +216,7 @@ def _batches(path: Path, file: WideFile, header: WideHeader) -> Iterator[Any]:
     with stream:
         if size > MAX_WIDE_BYTES:
             raise ValueError("it is too large; the limit is 8 GiB. Split it.")
-        yield from csv.open_csv(
+        reader = csv.open_csv(
             stream,
             csv.ReadOptions(
                 use_threads=False,
@@ -229,25 +233,26 @@ def _batches(path: Path, file: WideFile, header: WideHeader) -> Iterator[Any]:
                 decimal_point=file.decimal,
             ),
         )
+        while blocks := list(islice(reader, _BLOCKS_AT_ONCE)):
+            yield pa.Table.from_batches(blocks)
 
 
-def _attribute(cells: pd.Series, decimal: str) -> pd.Series:
-    """Return numbers if every cell is one, and else the text."""
-    if cells.dtype.kind != "O":
-        return cells
-    text = cells.astype(str).str.strip()
-    filled = text.mask(text.isin(MISSING_MARKS)).str.replace(decimal, ".")
+def _attribute(cells: Any, decimal: str) -> pd.Series:
+    """Return an Arrow column as numbers if every cell is one, and else as text."""
+    if cells.type not in (pa.string(), pa.large_string()):
+        return cells.to_pandas()
+    text = pc.utf8_trim_whitespace(cells)
+    filled = pc.if_else(pc.is_in(text, _GAPS), None, pc.replace_substring(text, decimal, "."))
     with suppress(pa.ArrowInvalid):
-        return pd.Series(pa.array(filled).cast(pa.float64()).to_numpy(zero_copy_only=False))
-    return text
+        return filled.cast(pa.float64()).to_pandas()
+    return text.to_pandas()
 
 
 def _attributes(batch: Any, file: WideFile, header: WideHeader) -> pd.DataFrame:
-    cells = {name: batch[str(number)].to_pandas() for number, name in header.attributes.items()}
-    columns = {
-        name: column.astype(str).str.strip() if name == "id" else _attribute(column, file.decimal)
-        for name, column in cells.items()
-    }
+    cells = {name: batch[str(number)] for number, name in header.attributes.items()}
+    columns = {name: _attribute(column, file.decimal) for name, column in cells.items()}
+    if "id" in cells:
+        columns["id"] = cells["id"].to_pandas().astype(str).str.strip()
     table = pd.DataFrame(columns, pd.RangeIndex(len(batch)))
     for name in {"longitude", "latitude", "coherence"} & set(table):
         if table[name].dtype.kind not in "iuf":
@@ -267,11 +272,12 @@ def _attributes(batch: Any, file: WideFile, header: WideHeader) -> pd.DataFrame:
 
 def _blank_codes(block: Any) -> int:
     """Blank, in place, the values that stand for no data; return how many there were."""
-    is_code = np.abs(block) >= min(map(abs, _NO_DATA))
+    least = min(map(abs, _NO_DATA))
+    is_code = (block >= least) | (block <= -least)
     large = block[is_code]
     is_code[is_code] = np.isin(large, _NO_DATA) | (np.abs(large) > HUGE)
     block[is_code] = np.nan
-    return int(is_code.sum())
+    return int(np.count_nonzero(is_code))
 
 
 def _explain(error: pa.ArrowInvalid, file: WideFile) -> str:
@@ -305,9 +311,10 @@ def read_wide(path: Path, file: WideFile, header: WideHeader, selection: Selecti
             is_total = table["id"].str.fullmatch(SUMMARY, case=False).to_numpy(bool)
             changes += [f"Skipped the row {label!r}." for label in table["id"][is_total]]
             kept = selection.keeps(table) & ~is_empty_row & ~is_total
-            block = block[kept]
+            if not kept.all():
+                table, block = table[kept], block[kept]
             n_coded += _blank_codes(block)
-            tables.append(table[kept])
+            tables.append(table)
             blocks.append(block)
             refuse_many(sum(map(len, blocks)), len(header.dates))
     except pa.ArrowInvalid as error:
