@@ -129,9 +129,12 @@ def test_a_loggers_file_reads_like_the_clean_table(read, logger):
 
 @pytest.mark.parametrize("logger", ["HOBOware", "HOBOware, split", "HOBOlink", "TOA5", "Diver"])
 def test_the_command_gives_the_clean_tables_speed(tmp_path, logger):
-    written, _, unit, _ = FILES[logger]
+    written, role, unit, _ = FILES[logger]
     speeds = []
-    for name, text in (("clean", f"time,x ({unit})\n" + lines("{t},{x}")), ("logger", written)):
+    for name, text in (
+        ("clean", f"time,{role} ({unit})\n" + lines("{t},{x}")),
+        ("logger", written),
+    ):
         (path := tmp_path / f"{name}.csv").write_text(text, "utf-8")
         target = resolve(read_monitoring(path)).triggers(None)[0]
         assert main(["alerts", str(path), "--target", target, "--out", str(tmp_path / name)]) == 0

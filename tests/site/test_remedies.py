@@ -13,8 +13,10 @@ from slopecast.site import OPTIONS, flag_of
 
 ROOT = Path(slopecast.__file__).parent
 # The packages whose messages about a user's files the command passes on.
-SPEAKING = ("io", "records", "site", "monitor")
+SPEAKING = ("io", "records", "site", "monitor", "alerts")
 KEYWORD = re.compile(r"(?<![\w+])([a-z_]+)=(?!\d)\S*(?: \((--[\w-]+))?")
+# The command line spells these with "=" too, as in --limit sensor=rain_mm warning=80.
+KEYS_OF_A_LIMIT = {"sensor", "quantity", "period", "watch", "warning", "alarm"}
 # The command reads its times with read_monitoring, and so never meets these.
 FOR_TABLES_ONLY = "pandas.to_datetime"
 
@@ -33,8 +35,9 @@ def messages(package):
 def test_each_keyword_in_a_message_comes_with_its_flag(package):
     for text in messages(package):
         for key, flag in KEYWORD.findall(text) if FOR_TABLES_ONLY not in text else ():
-            assert key in OPTIONS, text
-            assert flag.replace("--no-", "--") == flag_of(key), text
+            if key not in KEYS_OF_A_LIMIT:
+                assert key in OPTIONS, text
+                assert flag.replace("--no-", "--") == flag_of(key), text
 
 
 def help_of(run, capsys, *command):
@@ -47,7 +50,7 @@ def test_each_flag_in_a_message_is_in_some_commands_help(run, capsys):
     commands = re.search(r"\{(.*?)\}", help_of(run, capsys))[1].split(",")
     flags = re.compile(r"--[a-z][a-z-]+")
     shown = {flag for name in commands for flag in flags.findall(help_of(run, capsys, name))}
-    for package in (*SPEAKING, "cli", "alerts", "region", "report"):
+    for package in (*SPEAKING, "cli", "region", "report"):
         for text in messages(package):
             assert set(flags.findall(text)) <= shown, text
 

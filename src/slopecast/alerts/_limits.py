@@ -72,7 +72,7 @@ def _in_unit(size: Any, quantity: str, unit: str | None, name: str) -> Any:
     if unit not in MILLIMETRES:
         raise ValueError(
             f"{name} has {size!r}, but the readings' unit of length or of time is unknown. "
-            "State it, as with unit='mm', or give the limit as a bare number."
+            "State it, as with unit='mm' (--unit mm), or give the limit as a bare number."
         )
     per_day = (SECONDS_PER_DAY / SECONDS[time]) ** power if time else 1
     return float(f"{float(number) * MILLIMETRES[length] / MILLIMETRES[unit] * per_day:.12g}")

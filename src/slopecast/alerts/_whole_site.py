@@ -100,8 +100,9 @@ def _check_rules(rules: str, names: pd.Index, plan: list[list[Limit]], gauges: l
     unplanned = [name for name, own in zip(names, plan, strict=True) if not own]
     if rules == "limits" and unplanned and not gauges:
         raise ValueError(
-            f"rules='limits', but {len(unplanned)} station(s) have no limits, such as "
-            f"{unplanned[0]!r}, and could never be raised. Give limits, or use rules='both'."
+            f"Only limits raise levels, but {len(unplanned)} station(s) have no limits, such as "
+            f"{unplanned[0]!r}, and could never be raised. Give limits, or use rules='both' "
+            "(--rules both)."
         )
 
 

@@ -59,9 +59,10 @@ _COMMANDS = {
     "paper": ("write the published method's tables and figures", [*_MODEL, *_keys(PAPER)]),
 }
 
-# Scripts may pass these, as they could in 0.2.0, but they do nothing there and the help hides them.
-_FOR_POINTS = {"box", "polygon", "min_coherence"}
-_UNUSED = {"backtest": _FOR_POINTS, "paper": _FOR_POINTS}
+# These commands take no InSAR product. Scripts may still pass its options, so the help hides them.
+_UNUSED = dict.fromkeys(
+    ("backtest", "paper", "replay", "thresholds"), ("box", "polygon", "min_coherence")
+)
 
 
 def _add_options(parser: ArgumentParser, keys: list[str], hidden: Collection[str]) -> None:

@@ -100,7 +100,7 @@ def replay(given: Given) -> int:
     settings = _settings(given)
     progress("Replaying")
     found = site.replay_site(settings)
-    print(*found.notes, *replay_lines(found.replay), sep="\n")
+    say(*found.notes, *replay_lines(found.replay))
     if settings.out:
         monitor.write_files(settings.out, found.files)
         print(f"Wrote {', '.join(found.files)} in {settings.out}.")
@@ -201,7 +201,7 @@ def backtest(given: Given) -> int:
 def thresholds(given: Given) -> int:
     """Write the thresholds on rain and drawdown."""
     lines, problems = site.site_thresholds(_settings(given), given, progress)
-    print(*lines, sep="\n")
+    say(*lines)
     return _finish(problems)
 
 

@@ -242,9 +242,9 @@ def _parse_quickly(
     for _ in range(layout.header.stop):
         stream.readline()
     arguments = memoryview(content)[stream.tell() :], layout, names, decimal or ".", options
-    is_padded = layout.delimiter == " " or f"{layout.delimiter} ".encode() in stream.read(
-        _PADDING_BYTES
-    )
+    # Arrow does not skip the spaces that line up columns.
+    sample = stream.read(_PADDING_BYTES)
+    is_padded = layout.delimiter == " " or f"{layout.delimiter} ".encode() in sample
     table = None if is_padded else _parse_with_arrow(*arguments)
     if table is None:
         table = _parse_with_pandas(*arguments)

@@ -30,7 +30,7 @@ _WEEKDAYS = (4, 5, 6)
 _HOUR = pd.Timedelta(1, "h")
 
 
-def repeated_hour(times: pd.Index, codes: Integers) -> tuple[Integers, Integers]:
+def _repeated_hour(times: pd.Index, codes: Integers) -> tuple[Integers, Integers]:
     """Pair the two rows of each time that was shown twice because the clocks went back.
 
     Such repeats lie within one hour, with readings of the same station in the hour before them.
@@ -253,7 +253,7 @@ class Monitoring:
 
 def _without_repeated_hour(table: Monitoring) -> Monitoring:
     """Keep the second pass of an hour that was shown twice, with the rain of both."""
-    first_pass, second_pass = repeated_hour(table.times, table.codes)
+    first_pass, second_pass = _repeated_hour(table.times, table.codes)
     if not len(first_pass):
         return table
     numeric = table.frame.select_dtypes("number")

@@ -12,7 +12,7 @@ from slopecast.io.points._points import Points
 from slopecast.io.points._selection import Selection, refuse_many, to_wgs84
 
 # Each pixel's coordinates are worked out before any is chosen.
-MAX_PIXELS = 40_000_000
+_MAX_PIXELS = 40_000_000
 _READINGS_AT_ONCE = 2**23
 
 _ATTRIBUTES = {"coh_avg": "coherence", "hgt": "height"}
@@ -24,12 +24,14 @@ _GEOMETRY_FILES = ["inputs/geometryRadar.h5", "geometryRadar.h5"]
 _UTM_NORTH, _UTM_SOUTH = 32600, 32700  # EPSG codes, less the zone
 
 
-def read_dates(stamps: Any, stack: Any) -> pd.DatetimeIndex:
+def _read_dates(stamps: Any, stack: Any) -> pd.DatetimeIndex:
     """Read dates like 20190106 or 20190106T0530, and check the stack's shape against them."""
     if stack.ndim != 3 or stamps.shape != stack.shape[:1]:
         raise ValueError(f"its {stamps.size} dates do not match its images, {stack.shape}.")
-    if stack.shape[1] * stack.shape[2] > MAX_PIXELS:
-        raise ValueError(f"its images are past the limit of {MAX_PIXELS:,} pixels. Cut a part out.")
+    if stack.shape[1] * stack.shape[2] > _MAX_PIXELS:
+        raise ValueError(
+            f"its images are past the limit of {_MAX_PIXELS:,} pixels. Cut a part out."
+        )
     text = pd.Index(stamps[:].astype(str)).str.replace("T", "").str.ljust(14, "0")
     dates = pd.to_datetime(text, format="%Y%m%d%H%M%S", errors="coerce").as_unit("us")
     if dates.hasnans or not (dates.is_unique and dates.is_monotonic_increasing):
@@ -37,7 +39,7 @@ def read_dates(stamps: Any, stack: Any) -> pd.DatetimeIndex:
     return dates.rename("date")
 
 
-def pixel_centres(
+def _pixel_centres(
     shape: tuple[int, int], first: tuple[float, float], step: tuple[float, float]
 ) -> tuple[Floats, Floats]:
     """Return images of x and y, from the (x, y) of the first pixel's centre and of a step."""
@@ -47,7 +49,7 @@ def pixel_centres(
     return x, y
 
 
-def read_stack(
+def _read_stack(
     stack: Any,
     dates: pd.DatetimeIndex,
     layers: dict[str, Any],
@@ -92,7 +94,7 @@ def read_stack(
 def read_licsbas(source: Any, selection: Selection) -> Points:
     """Read the wanted pixels of an open cum.h5, in mm towards the satellite."""
     stack = source["cum"]
-    dates = read_dates(source["imdates"], stack)
+    dates = _read_dates(source["imdates"], stack)
     shape = stack.shape[1:]
     layers = {
         usual: source[name]
@@ -103,8 +105,8 @@ def read_licsbas(source: Any, selection: Selection) -> Points:
         # The grid is registered on its nodes: the "corner" is the centre of the first pixel.
         first = float(source["corner_lon"][()]), float(source["corner_lat"][()])
         step = float(source["post_lon"][()]), float(source["post_lat"][()])
-        layers["longitude"], layers["latitude"] = pixel_centres(shape, first, step)
-    return read_stack(stack, dates, layers, selection, unit="mm")
+        layers["longitude"], layers["latitude"] = _pixel_centres(shape, first, step)
+    return _read_stack(stack, dates, layers, selection, unit="mm")
 
 
 def _image_beside(path: Path, files: list[str], name: str, shape: tuple[int, int]) -> Any:
@@ -122,7 +124,7 @@ def _coordinates(about: dict[str, str], shape: tuple[int, int]) -> tuple[Any, An
     step = float(about["X_STEP"]), float(about["Y_STEP"])
     # X_FIRST and Y_FIRST are the outer corner of the first pixel.
     first = float(about["X_FIRST"]) + step[0] / 2, float(about["Y_FIRST"]) + step[1] / 2
-    x, y = pixel_centres(shape, first, step)
+    x, y = _pixel_centres(shape, first, step)
     if about.get("Y_UNIT", "degrees").startswith("deg") and np.abs(y).max() <= 90:
         return np.where(x > 180, x - 360, x), y
     if about.get("EPSG", "").isdecimal():
@@ -139,7 +141,7 @@ def read_mintpy(source: Any, path: Path, selection: Selection) -> Points:
         for key, value in source.attrs.items()
     }
     stack = source["timeseries"]
-    dates = read_dates(source["date"], stack)
+    dates = _read_dates(source["date"], stack)
     shape = stack.shape[1:]
     layers = {}
     if "X_FIRST" in about:
@@ -150,4 +152,6 @@ def read_mintpy(source: Any, path: Path, selection: Selection) -> Points:
     layers["coherence"] = _image_beside(path, _COHERENCE_FILES, "temporalCoherence", shape)
     layers = {name: image for name, image in layers.items() if image is not None}
     no_data = float(about.get("NO_DATA_VALUE", "nan").lower().replace("none", "nan"))
-    return read_stack(stack, dates, layers, selection, unit=about.get("UNIT", "m"), no_data=no_data)
+    return _read_stack(
+        stack, dates, layers, selection, unit=about.get("UNIT", "m"), no_data=no_data
+    )

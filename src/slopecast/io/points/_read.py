@@ -52,7 +52,7 @@ def _repeats(table: pd.DataFrame, displacement: Floats) -> Flags:
     return is_repeat
 
 
-def join_tiles(tiles: Sequence[Points], names: Sequence[str]) -> Points:
+def _join_tiles(tiles: Sequence[Points], names: Sequence[str]) -> Points:
     """Return the points of all tiles, with a blank on each date that a point's own tile lacks."""
     dates = tiles[0].dates
     for tile, name in zip(tiles[1:], names[1:], strict=True):
@@ -242,4 +242,4 @@ def read_points(
         chosen = " in the box or polygon and of the coherence asked for" * (not selection.takes_all)
         names = ", ".join(map(str, paths))
         raise ValueError(f"Cannot read {names}: it has no points with readings{chosen}.")
-    return join_tiles(list(tiles.values()), list(tiles)) if paths[1:] else tiles.popitem()[1]
+    return _join_tiles(list(tiles.values()), list(tiles)) if paths[1:] else tiles.popitem()[1]

@@ -26,7 +26,7 @@ from slopecast.io.points._selection import Selection, refuse_many, to_wgs84
 from slopecast.records import is_station_name, millimetres_in, unit_in_name
 
 # With fewer, the names could be the serial numbers of sensors.
-MIN_DATES = 3
+_MIN_DATES = 3
 _DATED = re.compile(
     r"(?P<prefix>\D*|.*[_ ])"
     r"(?P<date>(?:19|20)\d\d([-_/.]?)(?:0[1-9]|1[0-2])\3(?:0[1-9]|[12]\d|3[01]))"
@@ -47,7 +47,7 @@ _EGMS_COLUMNS |= {"mean_velocity", "mean_velocity_std", "acceleration_std", "sea
 _EGMS_COLUMNS |= {"seasonality_std", "los_east", "height_ortho", "height_wgs84"}
 
 # The largest EGMS tiles are about half of this.
-MAX_WIDE_BYTES = 2**33
+_MAX_WIDE_BYTES = 2**33
 _TITLE_LINES = 50
 # Arrow is fastest on blocks that fit the cache, and pandas on several of those at once.
 _BLOCK_BYTES, _BLOCKS_AT_ONCE = 2**19, 16
@@ -82,7 +82,7 @@ class WideHeader:
     other_series: list[str]
 
 
-def count_dated(names: list[str]) -> int:
+def _count_dated(names: list[str]) -> int:
     """Count the names that are a date, with or without a prefix."""
     return sum(bool(_DATED.fullmatch(name)) for name in names)
 
@@ -164,18 +164,18 @@ def _sniff_text(path: Path, encoding: str | None) -> WideFile | None:
     text, encoding, size = read_head(path, encoding)
     lines = text.split("\n")
     for number, line in enumerate(lines[:_TITLE_LINES]):
-        if len(_YEARS.findall(line)) < MIN_DATES:
+        if len(_YEARS.findall(line)) < _MIN_DATES:
             continue
         delimiter = max(DELIMITERS[:-1], key=line.count)
         delimiter = delimiter if delimiter in line else " "
         names, *rows = split_lines(lines[number : number + _TITLE_LINES], delimiter)
-        if count_dated(names) < MIN_DATES:
+        if _count_dated(names) < _MIN_DATES:
             continue
         # Under a header of its own, or over more dates, it is a row of an ordinary table.
         above = split_lines(lines[:number], delimiter)
         if any(len(row) == len(names) and all(row) for row in above):
             return None
-        if rows and (count_dated(rows[0]) >= MIN_DATES or has_date(rows[0][:1])):
+        if rows and (_count_dated(rows[0]) >= _MIN_DATES or has_date(rows[0][:1])):
             return None
         cells = (cell for row in rows for cell in row)
         decimal = "." if delimiter == "," else decimal_mark(cells, delimiter) or "."
@@ -192,7 +192,7 @@ def sniff_wide(path: Path, encoding: str | None = None) -> WideFile | None:
 
     about = pyarrow.parquet.read_metadata(path)
     names = about.schema.to_arrow_schema().names
-    return WideFile(names, about.num_rows) if count_dated(names) >= MIN_DATES else None
+    return WideFile(names, about.num_rows) if _count_dated(names) >= _MIN_DATES else None
 
 
 def _skip_blank(row: Any) -> str:
@@ -214,7 +214,7 @@ def _batches(path: Path, file: WideFile, header: WideHeader) -> Iterator[Any]:
     types |= {str(number): pa.float32() for number in header.dates.index}
     stream, size = open_bytes(path)
     with stream:
-        if size > MAX_WIDE_BYTES:
+        if size > _MAX_WIDE_BYTES:
             raise ValueError("it is too large; the limit is 8 GiB. Split it.")
         reader = csv.open_csv(
             stream,
