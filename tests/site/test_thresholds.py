@@ -48,6 +48,27 @@ def test_each_limit_gets_a_threshold_or_a_reason_and_nothing_else_is_touched(run
     assert table.loc[0, "hits"] > 0.9 * table.loc[0, "passes"] > table.loc[0, "season_hits"]
 
 
+def test_the_lines_raise_the_level_when_the_threshold_is_passed(run):
+    BOTH.to_csv("site.csv")
+    Path("site.toml").write_text(SITE)
+    run("thresholds", "--site", "site.toml")
+    offered = lines()
+    Path("site.toml").write_text(SITE + offered)
+    assert run("thresholds", "--site", "site.toml")[0] == 0
+    assert lines() == offered
+
+    assert run("alerts", "--site", "site.toml", "--as-of", BOTH.index[-1].date())[0] == 0
+    levels = pd.read_csv("out/alerts.csv").pivot(index="date", columns="station", values="level")
+    rain, fall = (table["warning"] for table in tomllib.loads(offered)["limits"])
+    beyond = {"rain_mm": wet(TABLE, 9, rain), "reservoir_m": drawn_down(TABLE, 5, fall)}
+    for sensor, is_beyond in beyond.items():
+        is_raised = pd.Series(levels[sensor].to_numpy() == "warning", TABLE.index)
+        assert is_raised[is_beyond].all()
+        # A level is held for a while, so it is the starts that must agree.
+        starts = is_raised & ~is_raised.shift(fill_value=False)
+        assert is_beyond[starts]["2010-01-10":].all()
+
+
 def test_later_dates_are_scored_by_what_came_before(find):
     is_late = np.arange(len(TABLE)) > 0.85 * len(TABLE)
     table = moving(TABLE[["rain_mm"]], wet(TABLE, size=np.where(is_late, 30, 65)))

@@ -22,7 +22,7 @@ _PERIOD_UNITS = {"D": SECONDS_PER_DAY, "h": 3600, "min": 60, "s": 1}
 def _period(site: Steps, steps: int) -> str:
     """Spell so many steps as a site file does. Months become whole days."""
     days = steps * site.days
-    seconds = max(round(SECONDS_PER_DAY * (round(days) if site.days > 1 else days)), 1)
+    seconds = max(round(SECONDS_PER_DAY * (round(days) if site.days > 7 else days)), 1)
     return next(f"{seconds // n}{unit}" for unit, n in _PERIOD_UNITS.items() if seconds % n == 0)
 
 

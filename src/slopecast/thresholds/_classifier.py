@@ -212,8 +212,9 @@ class TriggerThresholdClassifier(ClassifierMixin, WindowEstimator):
         def length(steps: int) -> Any:
             if per_year is None:
                 return steps
-            span = pd.Timedelta(days=steps * DAYS_PER_YEAR / per_year)
-            return span.round("D" if per_year < DAYS_PER_YEAR else "s").to_pytimedelta()
+            step = pd.Timedelta(days=DAYS_PER_YEAR / per_year)
+            # Calendar steps differ in length, so their mean is only good to a day.
+            return (steps * step).round("D" if step.days > 7 else "s").to_pytimedelta()
 
         curve = self._fit.curve
         found = dict(zip(self._fit.loads, curve.thresholds(self.chance), strict=True))
