@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,15 @@ def test_torch_and_private_scikit_learn_names_stay_in_one_place(imported):
         assert package not in {"torch", "skorch"} or own == "neural", path
         if package == "sklearn" and any(name.startswith("_") for name in rest):
             assert path.name == "_compat.py", path
+
+
+def test_no_two_classes_share_a_name():
+    places = defaultdict(list)
+    for path in ROOT.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ClassDef):
+                places[node.name].append(str(path.relative_to(ROOT)))
+    assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}
 
 
 @pytest.mark.parametrize("names", ["__version__", "make_windows, VMDDecomposer, backtest"])
