@@ -14,7 +14,7 @@ from slopecast.alerts._judgement import hold
 from slopecast.alerts._levels import LATE, LEVELS, NO_DATA, NORMAL, OK, STUCK, WATCH
 from slopecast.alerts._reasons import group_rows, show_number, show_period
 from slopecast.alerts._sensor_limits import FALL, RISE, SUM, VALUE, SensorLimit
-from slopecast.alerts._silence import Rows
+from slopecast.alerts._silence import SensorRows
 from slopecast.motion import SLACK, one_later
 from slopecast.records import show_time
 
@@ -142,7 +142,7 @@ def _at_readings(gauge: Gauge, judged: Judged) -> pd.DataFrame:
     return table.assign(period=np.take(periods, chosen), health=health)
 
 
-def gauge_alerts(gauge: Gauge, rows: Rows, dates: pd.Index) -> pd.DataFrame:
+def gauge_alerts(gauge: Gauge, rows: SensorRows, dates: pd.Index) -> pd.DataFrame:
     """Return a gauge's rows of the alerts, with levels and health as numbers."""
     table = pd.DataFrame({"station": gauge.name, "date": dates, "level": NO_DATA, "health": LATE})
     table = table.assign(reason="There is no reading yet.", unit=gauge.unit, sensor=gauge.sensor)

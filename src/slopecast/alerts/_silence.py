@@ -83,7 +83,7 @@ class Calendar:
 
 
 @dataclass(frozen=True)
-class Rows:
+class SensorRows:
     """A sensor's rows in the alerts: one for each reading, and for each time at which it is late.
 
     Attributes
@@ -104,7 +104,9 @@ class Rows:
     is_signed_off: Flags
 
     @classmethod
-    def of(cls, believed: Integers, others: Integers, time: Floats, signed_at: Floats) -> "Rows":
+    def of(
+        cls, believed: Integers, others: Integers, time: Floats, signed_at: Floats
+    ) -> "SensorRows":
         """Lay out the places of the believed readings, and any others. `time` is the calendar's."""
         places, read, blind = believed, np.arange(len(believed)), others
         if len(others):  # a shortcut
@@ -143,7 +145,7 @@ def blind_verdicts(n_rows: int) -> Records:
     return rows
 
 
-def with_blind_rows(verdicts: Records, read: Integers, track: Track, rows: Rows) -> Records:
+def with_blind_rows(verdicts: Records, read: Integers, track: Track, rows: SensorRows) -> Records:
     """Add a verdict for each late place and each reading that was set aside."""
     if len(verdicts) == len(rows.places):  # a shortcut
         return verdicts

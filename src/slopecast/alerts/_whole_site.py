@@ -19,7 +19,7 @@ from slopecast.alerts._limits import Limit, read_levels, read_plans, refuse_impl
 from slopecast.alerts._reasons import Wording, explain
 from slopecast.alerts._reference import relative_to
 from slopecast.alerts._sensor_limits import is_movement
-from slopecast.alerts._silence import Calendar, Rows, blind_verdicts, with_blind_rows
+from slopecast.alerts._silence import Calendar, SensorRows, blind_verdicts, with_blind_rows
 from slopecast.alerts._site import (
     PROBABILITY_LIMITS,
     add_forecasts,
@@ -137,7 +137,7 @@ def _station_rows(
         return blind_verdicts(len(late)), late, iter(())
     track = screen(station, policy.clock)
     blind = np.concatenate([np.delete(read, track.kept), late])
-    rows = Rows.of(read[track.kept], blind, calendar.time, signed_at)
+    rows = SensorRows.of(read[track.kept], blind, calendar.time, signed_at)
     judgement = judge(track, plans[0], rows.is_first_after_sign_off, policy)
     others = candidate_levels(judgement, plans[1:], policy) if plans[1:] else ()
     verdicts = with_blind_rows(judgement.verdicts, read, track, rows)
@@ -174,13 +174,13 @@ def _all_rows(
     return verdicts, places, np.repeat(np.arange(len(stations)), counts), candidates
 
 
-def _gauge_rows(gauge: Gauge, signed: Any, calendar: Calendar) -> Rows:
+def _gauge_rows(gauge: Gauge, signed: Any, calendar: Calendar) -> SensorRows:
     read = calendar.places[gauge.readings.rows]
     signed_at = _times(signed, gauge.readings.clock)
-    return Rows.of(read, calendar.late_places_of_gauge(read), calendar.time, signed_at)
+    return SensorRows.of(read, calendar.late_places_of_gauge(read), calendar.time, signed_at)
 
 
-def _gauge_levels(gauge: Gauge, rows: Rows) -> Levels:
+def _gauge_levels(gauge: Gauge, rows: SensorRows) -> Levels:
     codes = np.zeros(len(rows.places), dtype=np.int8)
     levels: Integers = codes + NO_DATA
     if len(rows.read):
