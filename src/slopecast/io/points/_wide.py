@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pyarrow import csv
 
 from slopecast.io._delimited import DELIMITERS, split_lines
@@ -206,7 +207,8 @@ def _batches(path: Path, file: WideFile, header: WideHeader) -> Iterator[Any]:
         import pyarrow.parquet
 
         with pyarrow.parquet.ParquetFile(path) as source:
-            yield from (batch.rename_columns(numbered) for batch in source.iter_batches())
+            for batch in source.iter_batches():
+                yield pa.Table.from_batches([batch]).rename_columns(numbered)
         return
 
     # Attributes are read as text, since the first block does not show what the later ones hold.
@@ -233,7 +235,7 @@ def _batches(path: Path, file: WideFile, header: WideHeader) -> Iterator[Any]:
                 decimal_point=file.decimal,
             ),
         )
-        while blocks := list(islice(reader, _BLOCKS_AT_ONCE)):
+        while blocks := list(islice(filter(len, reader), _BLOCKS_AT_ONCE)):
             yield pa.Table.from_batches(blocks)
 
 
@@ -250,9 +252,12 @@ def _attribute(cells: Any, decimal: str) -> pd.Series:
 
 def _attributes(batch: Any, file: WideFile, header: WideHeader) -> pd.DataFrame:
     cells = {name: batch[str(number)] for number, name in header.attributes.items()}
-    columns = {name: _attribute(column, file.decimal) for name, column in cells.items()}
-    if "id" in cells:
-        columns["id"] = cells["id"].to_pandas().astype(str).str.strip()
+    columns = {
+        name: column.to_pandas().astype(str).str.strip()
+        if name == "id"
+        else _attribute(column, file.decimal)
+        for name, column in cells.items()
+    }
     table = pd.DataFrame(columns, pd.RangeIndex(len(batch)))
     for name in {"longitude", "latitude", "coherence"} & set(table):
         if table[name].dtype.kind not in "iuf":
@@ -268,6 +273,14 @@ def _attributes(batch: Any, file: WideFile, header: WideHeader) -> pd.DataFrame:
         )
         return table
     return table.drop(columns=["longitude", "latitude"], errors="ignore")
+
+
+def _matrix(columns: Any) -> NDArray[np.float32]:
+    """Return an Arrow table's numbers row by row, with NaN for a blank."""
+    single = pa.schema(dict.fromkeys(columns.column_names, pa.float32()))
+    if columns.schema != single:
+        columns = columns.cast(single, safe=False)
+    return np.concatenate([batch.to_tensor(null_to_nan=True) for batch in columns.to_batches()])
 
 
 def _blank_codes(block: Any) -> int:
@@ -296,7 +309,9 @@ def read_wide(path: Path, file: WideFile, header: WideHeader, selection: Selecti
     """Read the wanted points, in the file's own unit."""
     if selection.takes_all:
         refuse_many(file.n_points, len(header.dates))
-    tables, blocks = [], []
+    tables = []
+    # This grows in place, whereas joining blocks at the end would need twice the memory.
+    readings = bytearray()
     changes: list[str] = []
     n_read = n_coded = 0
     try:
@@ -305,18 +320,17 @@ def read_wide(path: Path, file: WideFile, header: WideHeader, selection: Selecti
             if "id" not in table:
                 table["id"] = (table.index + n_read + 1).astype(str)
             n_read += len(table)
-            series = [batch[str(n)].to_numpy(zero_copy_only=False) for n in header.dates.index]
-            block = np.stack(series, axis=1).astype(np.float32, copy=False)
+            block = _matrix(batch.select([str(number) for number in header.dates.index]))
             is_empty_row = table["id"].eq("").to_numpy() & np.isnan(block).all(axis=1)
             is_total = table["id"].str.fullmatch(SUMMARY, case=False).to_numpy(bool)
-            changes += [f"Skipped the row {label!r}." for label in table["id"][is_total]]
+            changes += [f"Skipped the row {label!r}." for label in table["id"].array[is_total]]
             kept = selection.keeps(table) & ~is_empty_row & ~is_total
             if not kept.all():
                 table, block = table[kept], block[kept]
             n_coded += _blank_codes(block)
             tables.append(table)
-            blocks.append(block)
-            refuse_many(sum(map(len, blocks)), len(header.dates))
+            readings += block.data
+            refuse_many(sum(map(len, tables)), len(header.dates))
     except pa.ArrowInvalid as error:
         raise ValueError(_explain(error, file)) from error
     if not n_read:
@@ -329,4 +343,5 @@ def read_wide(path: Path, file: WideFile, header: WideHeader, selection: Selecti
     unnamed = table.filter(regex=r"^column \d+$")
     table = table.drop(columns=unnamed.columns[unnamed.isna().all()])
     dates = pd.DatetimeIndex(header.dates, name="date")
-    return Points(dates, np.concatenate(blocks), header.unit, table, tuple(changes))
+    displacement = np.frombuffer(readings, np.float32).reshape(len(table), len(dates))
+    return Points(dates, displacement, header.unit, table, tuple(changes))
