@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from slopecast import assess_alerts
-from slopecast.alerts import limits_in_force
-from slopecast.records import declare
+from slopecast.alerts import GaugeFinder, announce, limits_in_force
+from slopecast.records import declare, resolve
 
 RAIN = {"sensor": "rain_mm", "period": "3D", "watch": 60, "warning": 120}
 PORE = {"sensor": "pore_kPa", "watch": 60, "alarm": 80}
@@ -171,6 +171,26 @@ def test_a_value_may_be_dangerous_when_low_or_negative(sensor, values, limit):
     assert rows["value"].tolist() == values
 
 
+def test_a_value_has_no_period_and_may_have_no_unit():
+    last = gauge(table(suction=[-40, -30, -15]), {"sensor": "suction", "watch": -20}).iloc[-1]
+    assert last["reason"] == "suction is -15, past the limit of -20."
+    assert np.isnan(last["period"])
+    silent = gauge(table(suction=[-40, -30, -35] + [NAN] * 5), {"sensor": "suction", "watch": -20})
+    assert silent["reason"].iloc[-1] == "No reading since 2024-01-03. It may have changed since."
+    low = {"sensor": "depth", "watch": 10, "below": True}
+    assert gauge(table(depth=[12, 9]), low)["reason"].iloc[-1].startswith("depth is 9, down to")
+
+
+def test_a_small_blip_is_taken_as_it_was_read():
+    level = 170 + 0.01 * (np.arange(40) % 2) + 0.09 * (np.arange(40) == 35)
+    assert gauge(table(reservoir_level_m=level), FALL)["value"].iloc[36] == pytest.approx(0.1)
+
+
+def test_a_lone_reading_of_rain_counts_in_full():
+    assert gauge(table(rain_mm=[130.0]), RAIN)["value"].tolist() == [130]
+    assert gauge(table(rain_mm=[NAN, NAN]), RAIN)["value"].isna().all()
+
+
 def stations(**by_station):
     return pd.concat(table(**own).assign(station=name) for name, own in by_station.items())
 
@@ -288,3 +308,11 @@ def test_no_row_depends_on_a_later_reading(seed):
             early[is_read][columns].to_numpy().tolist()
             == late.dropna(subset="value")[columns].to_numpy().tolist()
         )
+
+
+@pytest.mark.parametrize(("fallen", "total"), [(50.0, 150), (NAN, 100)])
+def test_expected_rain_is_announced_at_a_gauge_that_has_hardly_been_read(fallen, total):
+    readings = table(rain_mm=[fallen])
+    [own] = GaugeFinder(resolve(readings), pd.Index(["x_mm"])).find(RAIN, None)
+    expected = pd.Series([100.0, 0.0], pd.date_range("2024-01-02", periods=2))
+    assert announce(own, "storm", expected, readings.index[0]).value == total

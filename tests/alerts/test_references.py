@@ -119,6 +119,13 @@ def test_a_reference_that_wanders_within_its_noise_keeps_its_origin():
     assert shift(site(base=slow))[-1] == pytest.approx(slow[-1], abs=1.5)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_references_that_wander_apart_show_no_move(seed):
+    noise = np.random.default_rng(seed).normal(0, 2, (2, N))
+    first, second = (pd.Series(one).ewm(alpha=0.2, adjust=False).mean() * 3 for one in noise)
+    assert not shift(site(R1=first.to_numpy(), R2=second.to_numpy())).any()
+
+
 def test_components_are_taken_apart():
     table = site(base=STEP).assign(y_mm=site(DRIFT, -STEP, seed=1)["x_mm"].to_numpy())
     newest = judged(table, ["x_mm", "y_mm"]).groupby("station").last()

@@ -69,7 +69,7 @@ def judge_gauge(gauge: Gauge, acknowledged: Flags) -> Judged:
     always = np.ones(len(lasting), dtype=bool)
     supported_at = hold(lasting, readings.time - readings.time[0], ~is_blind, always, acknowledged)
     at_once = np.where(readings.spans < _PROMPT, np.minimum(highest, WATCH), highest)
-    is_leap = readings.is_sudden & (at_once > np.maximum(lasting, NORMAL))
+    is_leap = at_once > np.maximum(lasting, NORMAL)
     lasting[is_leap], supported_at[is_leap] = at_once[is_leap], np.flatnonzero(is_leap)
     return Judged(lasting, supported_at, shown, is_unsure)
 
@@ -108,7 +108,7 @@ def _finding(gauge: Gauge, k: int, value: float, shown: int, is_unsure: bool, is
 def _lead(gauge: Gauge, health: int, fault: Any, level: int, source: Any) -> str:
     """Say what is wrong with the sensor, and from when its level is held."""
     text = ""
-    if fault is not None and health == STUCK:
+    if health == STUCK:
         text = f"The reading has not changed since {show_time(fault)}; it may be stuck. "
     elif fault is not None:
         is_amount = gauge.readings.is_amount

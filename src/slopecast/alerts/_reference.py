@@ -15,7 +15,9 @@ import numpy as np
 from slopecast._utils import Floats, Integers, compiled_exactly, loop_step
 from slopecast.motion import (
     CLEAR,
+    DIFFERENT,
     LEAST_READINGS,
+    MEMORY,
     Station,
     lengths,
     one_later,
@@ -66,7 +68,7 @@ def _follow(
     """
     shift, least = np.zeros(len(time)), np.full(len(time), np.inf)
     origin, agreed_at = np.full(len(position), np.nan), np.full(len(position), time[0])
-    now, has_moved = 0.0, False
+    now, has_moved, scatter = 0.0, False, 0.0
     for i in range(len(time)):
         live = np.flatnonzero(~np.isnan(position[:, i]))
         for j in live:
@@ -76,15 +78,19 @@ def _follow(
         if len(live) == 1:
             now += steps[live[0], i]
         if len(live) > 1:
-            has_moved |= _agreed(moves * (np.abs(moves) > noise)) != 0
+            # Noise that wanders shows less from reading to reading than between two references.
+            clear_moves = np.abs(moves) > np.maximum(noise, DIFFERENT * np.sqrt(scatter))
+            has_moved |= _agreed(moves * clear_moves) != 0
             now += _agreed(moves) * has_moved
+            apart = min(np.diff(np.sort(moves)).min(), noise.min())
+            scatter += (apart**2 - scatter) / MEMORY
         # What one has moved by itself is forgotten, or it would later vouch for another's move.
         for j in live:
             if abs(position[j, i] - origin[j] - now) <= _ASTRAY * noise.max():
                 agreed_at[j] = time[i]
             elif time[i] - agreed_at[j] > patience[i]:
                 origin[j], agreed_at[j] = position[j, i] - now, time[i]
-            least[i] = min(least[i], clear[j, i])
+            least[i] = min(least[i], max(clear[j, i], DIFFERENT * np.sqrt(scatter)))
         shift[i] = now
     return shift, least
 
