@@ -33,7 +33,7 @@ def assess_alerts(
     The level is the highest that any of four guards gives: your limits, two fixed speeds, running
     away, and what is unusual for this slope. Only your limits and running away give `alarm`. A
     raised level holds while the sensor is silent or faulty. The levels support an engineer's
-    response plan and do not replace it. The manual's page on alerts has every rule.
+    response plan and do not replace it. The manual's page on alerts has the rules.
 
     Parameters
     ----------

@@ -218,7 +218,7 @@ def analyse_region(
 
     Among thousands of points chance alone raises many. So a point has a level above `watch`
     only if its neighbours agree, or if it keeps passing a limit. Those that agree form ranked
-    areas. The manual's page on regions has every rule.
+    areas. The manual's page on regions has the rules.
 
     Parameters
     ----------
