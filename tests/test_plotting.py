@@ -84,3 +84,28 @@ def test_axes_carry_the_units_that_the_table_knows():
     bare = pd.Series(table["Ext1"].to_numpy(), seconds, name="x")
     alerts = sc.assess_alerts(bare.to_frame(), "x", unit="m")
     assert plotting.AlertDisplay.from_alerts(alerts, bare).ax_.get_ylabel() == "x (m)"
+
+
+def test_components_are_labelled_with_their_sensor_and_unit(windows):
+    X, _ = windows
+    decomposer = sc.VMDDecomposer().fit(X)
+    for unit, label in [(None, TARGET), ("cm", f"{TARGET} (cm)")]:
+        display = plotting.DecompositionDisplay.from_estimator(decomposer, X, unit=unit)
+        assert [panel.get_ylabel() for panel in display.ax_.child_axes] == ["", label, ""]
+
+
+def test_keys_cover_nothing_that_is_drawn():
+    series = pd.Series(-99 * np.log(92 - np.arange(90)), pd.date_range("2024", periods=90))
+    table = series.to_frame(TARGET)
+    for display in (
+        plotting.AlertDisplay.from_alerts(sc.assess_alerts(table, TARGET), table[TARGET]),
+        plotting.InverseVelocityDisplay.from_series(table[TARGET]),
+    ):
+        ax = display.ax_
+        display.figure_.draw_without_rendering()
+        key = ax.get_legend().get_window_extent()
+        tops = [one.get_window_extent().y1 for one in [*ax.lines, *ax.patches]]
+        for shading in ax.collections:
+            tops += [path.get_extents(shading.get_transform()).y1 for path in shading.get_paths()]
+        assert len(tops) > 2
+        assert max(tops) <= key.y0 < key.y1 <= ax.bbox.y1 + 1

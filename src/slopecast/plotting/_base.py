@@ -10,6 +10,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from slopecast.records import Monitoring, resolve, unit_in_name
 
 BLUE, ORANGE, GRAY = "#1b6ca8", "#e08214", "#8a8a8a"
+# The share of the axes' height that is left for the data under a key.
+UNDER_KEY = 0.86
 # Names come from users' files, so a $ in one must not start a formula.
 STYLE: Any = {
     "text.parse_math": False,
@@ -97,6 +99,15 @@ def label_time(ax: Any, readings: pd.Series) -> None:
         ax.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks, zone))
     else:
         ax.set_xlabel(with_unit("Time", as_record(readings).time_unit))
+
+
+def add_key(ax: Any) -> None:
+    """Put the key in a strip of its own, above the data. Shading must stop at `UNDER_KEY`."""
+    if labels := ax.get_legend_handles_labels()[1]:
+        low, high = ax.get_ylim()
+        ax.set_ylim(low, low + (high - low) / UNDER_KEY)
+        spacing = {"borderaxespad": 0, "columnspacing": 1, "handlelength": 1.2}
+        ax.legend(loc="upper left", ncols=len(labels), fontsize="small", frameon=False, **spacing)
 
 
 def draw_readings(

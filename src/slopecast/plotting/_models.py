@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from slopecast.plotting._base import BLUE, GRAY, Display
+from slopecast.plotting._base import BLUE, GRAY, Display, with_unit
 from slopecast.records import DAYS_PER_YEAR, unit_in_name
 from slopecast.windows import read_layout
 
@@ -21,6 +21,8 @@ class DecompositionDisplay(Display):
     ----------
     components : DataFrame
         A column for each component, indexed by the steps from the origin.
+    label : str, optional
+        What the components are of, with its unit, for the y axis.
 
     See Also
     --------
@@ -39,11 +41,18 @@ class DecompositionDisplay(Display):
     """
 
     components: pd.DataFrame
-    _size = (7.0, 6.0)
+    label: str = ""
+    _size = (8.0, 4.5)
 
     @classmethod
     def from_estimator(
-        cls, decomposer: Any, X: pd.DataFrame, *, variable: str | None = None, ax: Any = None
+        cls,
+        decomposer: Any,
+        X: pd.DataFrame,
+        *,
+        variable: str | None = None,
+        unit: str | None = None,
+        ax: Any = None,
     ) -> Self:
         """Plot the last row of X as a decomposer splits it.
 
@@ -55,6 +64,8 @@ class DecompositionDisplay(Display):
             Windows, as from `make_windows`.
         variable : str, optional
             The sensor to show; the target by default.
+        unit : str, optional
+            The sensor's unit, if its name does not give it.
         ax : matplotlib Axes, optional
             Where to draw; by default a new figure.
 
@@ -75,7 +86,7 @@ class DecompositionDisplay(Display):
         }
         if not parts:
             raise ValueError(f"X has no channel {variable!r}.")
-        return cls(pd.DataFrame(parts)).plot(ax)
+        return cls(pd.DataFrame(parts), with_unit(wanted, unit)).plot(ax)
 
     def _draw(self, ax: Any) -> None:
         ax.set_axis_off()
@@ -86,6 +97,7 @@ class DecompositionDisplay(Display):
             panel.set_title(name, fontsize="medium", loc="left", pad=3)
             panel.tick_params(labelbottom=k == n - 1)
         panel.set_xlabel("Steps from the origin")
+        ax.child_axes[-1 - n // 2].set_ylabel(self.label, parse_math=False)
 
 
 @dataclass(eq=False)

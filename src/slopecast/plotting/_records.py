@@ -10,7 +10,9 @@ from slopecast.alerts import FailureTime, estimate_motion, predict_failure_time
 from slopecast.plotting._base import (
     BLUE,
     ORANGE,
+    UNDER_KEY,
     Display,
+    add_key,
     as_record,
     draw_readings,
     label_time,
@@ -154,14 +156,13 @@ class AlertDisplay(Display):
                 place = ax.get_xaxis_transform()
                 ax.broken_barh(
                     mine,
-                    (0, 1),
+                    (0, UNDER_KEY),
                     color=colour,
                     lw=0.3,
                     transform=place,
                     label=level.replace("_", " "),
                 )
-        if ax.get_legend_handles_labels()[0]:
-            ax.legend(loc="upper left", ncols=4, fontsize="small")
+        add_key(ax)
 
 
 @dataclass(eq=False)
@@ -228,13 +229,14 @@ class InverseVelocityDisplay(Display):
             ax.axvspan(
                 self.failure.earliest,
                 self.failure.latest,
+                ymax=UNDER_KEY,
                 color=ORANGE,
                 alpha=0.25,
                 lw=0,
                 label="failure window",
             )
-            ax.axvline(self.failure.time, color=ORANGE, label="median")
-            ax.legend(loc="upper right", fontsize="small")
+            ax.axvline(self.failure.time, ymax=UNDER_KEY, color=ORANGE, label="median")
         ax.set_ylim(bottom=0)
+        add_key(ax)
         ax.set_ylabel(with_unit("1 / velocity", self.unit))
         label_time(ax, self.inverse)
