@@ -66,6 +66,59 @@ def crisis(n_stations=8, n_days=1096):
     return analyse(model, corrected, assessment=assessment, scenarios=scenarios)
 
 
+def long_names(count):
+    """Names that differ only at the end, only in the middle, or in one Chinese character."""
+    forms = [
+        "North slope upper bench GNSS monument {:02}",
+        "Extensometer_line_{:02}_above_the_old_road",
+        "三峡库区白水河滑坡{:02}号地表位移监测点",
+        "白水河ZG{:02}",
+    ]
+    return [forms[k % len(forms)].format(k) for k in range(count)]
+
+
+def crowded(names, n_raised):
+    """Analyse a site with a whole plan, three scenarios, and most stations within a few metres.
+
+    The last station is the reference. The first is silent in alarm, and of the other raised ones
+    every fourth has sped up under its limits.
+    """
+    days = pd.date_range("2024", periods=90, name="date")
+    rng = np.random.default_rng(0)
+    rain = np.r_[rng.exponential(4, 87), 40, 60, 50]
+    parts = []
+    for k, name in enumerate(names):
+        speed = np.full(len(days), 0.0 if name == names[-1] else 0.1)
+        if k < n_raised:
+            speed[-20:] = [12, 6, 3, 1][k % 4] * np.linspace(0.3, 1 + k / 200, 20)
+        moved = speed.cumsum() + rng.normal(0, 0.02, len(days))
+        part = pd.DataFrame({"station": name, TARGET: moved, "rain_mm": rain}, days)
+        parts.append(
+            part if k else part.assign(**{TARGET: np.r_[20.0 * np.arange(82), [np.nan] * 8]})
+        )
+    table = pd.concat(parts)
+    places = rng.uniform(0, 8, (len(names), 2))
+    places[::5] *= 60
+    rules = {
+        "limits": [LIMITS, {"sensor": "rain_mm", "period": "3D", "watch": 60, "warning": 120}],
+        "actions": {"alarm": "Close the road, clear the houses below, and call the duty engineer."},
+        "reference": names[-1],
+        "as_of": days[-1],
+    }
+    levels = ["normal", "watch", "warning"]
+    assessment = assess(
+        table,
+        TARGET,
+        alert_rules=rules,
+        previous={name: {"level": levels[k % 3]} for k, name in enumerate(names[:n_raised])},
+        coordinates=pd.DataFrame(places, names, ["easting", "northing"]),
+    )
+    cases = {"Hundred-year storm on snow": 12.0, "持续强降雨情景": 8.0, "dry_week_no_rainfall": 0.0}
+    scenarios = {name: {"rain_mm": amount} for name, amount in cases.items()}
+    model = SlopeForecaster(TARGET, horizon=3)
+    return analyse(model, table, assessment=assessment, scenarios=scenarios)
+
+
 def hostile():
     """Analyse a site on which every name is markup, a formula, or too long for its place."""
     script, picture, long = HOSTILE

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from slopecast.records import Clock
-from slopecast.report._scales import TimeAxis, number_ticks
-from slopecast.report._svg import Lanes, Panel
+from slopecast.report._svg import Lanes, Panel, TimeAxis, number_ticks
 from slopecast.report._text import chance, listed, moment, number, period
 from slopecast.report._trigger_panels import _bars
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from report.sites import HOSTILE, LIMITS, TARGET, crisis, hostile, readings
+from report.sites import HOSTILE, LIMITS, TARGET, crisis, crowded, hostile, long_names, readings
 
 from slopecast import DampedTrendRegressor, SlopeForecaster
 from slopecast.datasets import simulate_slope
@@ -311,3 +311,78 @@ def test_too_little_movement_is_a_negative_bias_in_either_direction():
     (_, whole), (part, scores) = score_methods(rows, np.array([2, np.nan, np.nan, np.nan]), {})
     assert whole["bias"].to_dict() == {"This forecast": -1, "No change": -4, "Drift": 2}
     assert (len(part), scores["relative_rmse"].tolist()) == (1, [0.25, 0.5])
+
+
+def summary_with(speeds, **rules):
+    """Return the summary of a slow station, and one that has these speeds on its last days."""
+    table = steady([0.1, 0.1])
+    extra = np.r_[np.zeros(60 - len(speeds)), np.subtract(speeds, 0.1)].cumsum()
+    table.loc[table["station"] == "S1", TARGET] += extra
+    return summary_of(page_of(analyse(quick(), table, alert_rules={"limits": LIMITS} | rules)))[1]
+
+
+@pytest.mark.parametrize(
+    ("speeds", "rules", "said"),
+    [
+        ([1] * 9, {}, "under the watch limit of 2 mm/day. Why it is at .*(times the usual|grown)"),
+        (
+            [12] * 5 + [3] * 3,
+            {"rules": "limits"},
+            "past the watch limit of 2 mm/day but under the warning limit of 5 mm/day. "
+            "Why it is at alarm: The alarm is held from",
+        ),
+        (
+            [1] * 30,
+            {"limits": [LIMITS, {"quantity": "displacement", "alarm": 20}]},
+            r"under the watch limit of 2 mm/day. Why it is at alarm: Displacement is \S+ mm",
+        ),
+        ([12] * 9, {"min_stations": 2}, "past the alarm limit of 10 mm/day. .*stations"),
+    ],
+)
+def test_a_speed_is_given_once_against_its_limit_with_the_reason(speeds, rules, said):
+    text = summary_with(speeds, **rules)
+    assert re.search(rf"S1 \w+ [\d.]+ mm/day over 1 day, {said}", text)
+    assert "Velocity is" not in text
+
+
+def test_rounding_carries_no_speed_over_a_limit():
+    table = pd.DataFrame({TARGET: 1.9996 * np.arange(60)}, DAYS)
+    limits = [LIMITS, {"quantity": "displacement", "alarm": 20}]
+    text = words(page_of(analyse(quick(), table, alert_rules={"limits": limits})))
+    assert "1.9996 mm/day over 1 day, under the watch limit of 2 mm/day" in text
+    assert set(re.findall(r"Velocity is ([\d.]+)", text)) == {"1.9996"}
+
+
+@pytest.mark.parametrize("fault", ["silent", "stuck", "unreadable", "gone"])
+@pytest.mark.parametrize(("level", "speed"), [("warning", 6), ("alarm", 20)])
+def test_the_largest_forecast_passes_over_no_raised_station(fault, level, speed):
+    table = steady([0.1, speed])
+    is_second = table["station"] == "S1"
+    if fault == "stuck":
+        table.loc[is_second & (table.index >= DAYS[40]), TARGET] = 40.0 * speed
+    elif fault == "unreadable":
+        table = pd.concat([table, table[-9:-8].assign(**{TARGET: 0.0})])
+    else:
+        table = table[~is_second | (table.index < DAYS[50 if fault == "silent" else 0])]
+    rules = {"limits": LIMITS, "rules": "limits"}
+    assessment = assess(table, TARGET, alert_rules=rules, previous={"S1": {"level": level}})
+    text = summary_of(page_of(analyse(quick(), table, assessment=assessment)))[1]
+    assert f"S1 is at {level} with no current forecast, and may move most" in text
+    assert "is forecast to move most" not in text
+
+
+def test_each_of_many_raised_stations_has_its_speed_in_the_summary():
+    analysis = crowded([f"P{k}" for k in range(60)], 59)
+    text = summary_of(page_of(analysis))[1]
+    for k in range(1, 59):
+        speed = re.search(rf"P{k} (?:[a-z]+ )*([\d.]+) mm/day", text)[1]
+        true = analysis.assessment.newest.loc[f"P{k}", "velocity"]
+        assert float(speed) == pytest.approx(true, rel=0.05)
+
+
+def test_the_map_tells_every_station_apart_however_close_or_long_its_name():
+    names = long_names(12)
+    figure = re.search(r"(?s)<figure.*?</figure>", page_of(crowded(names, 5)))[0]
+    key = dict(words(item).split(" ", 1) for item in re.findall("<li>(.*?)</li>", figure))
+    labels = re.findall(r'<text class="name".*?>(.*?)<', figure)
+    assert sorted(key.get(label, label) for label in labels) == sorted(names)

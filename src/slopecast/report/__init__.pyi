@@ -1,4 +1,4 @@
-from ._files import report_files as report_files, write_report as write_report
+from ._html import render_notice as render_notice
 from ._inputs import (
     Analysis as Analysis,
     Assessment as Assessment,
@@ -10,9 +10,11 @@ from ._inputs import (
     station_table as station_table,
     write_files as write_files,
 )
-from ._notice import render_notice as render_notice
-from ._page import render_page as render_page
-from ._region import region_files as region_files
-from ._region_page import render_region as render_region
+from ._page import (
+    render_page as render_page,
+    report_files as report_files,
+    write_report as write_report,
+)
+from ._region_page import region_files as region_files, render_region as render_region
 from ._replay_page import render_replay as render_replay
 from ._threshold_files import threshold_files as threshold_files, threshold_lines as threshold_lines

@@ -8,16 +8,13 @@ from markupsafe import Markup
 from slopecast.alerts import LEVELS, Level, SensorLimit, expected_course
 from slopecast.monitor import Analysis, expected_at, station_table
 from slopecast.records import Clock
-from slopecast.report._scales import TimeAxis
-from slopecast.report._station_charts import LABEL_PLACES, level_lanes
-from slopecast.report._station_view import LIMIT_DIGITS
-from slopecast.report._svg import Panel, chart
-from slopecast.report._text import HEALTH_WORDS, number, period
+from slopecast.report._svg import MARGIN, Panel, TimeAxis, chart, flagged_runs, level_lanes
+from slopecast.report._text import HEALTH_WORDS, period
 from slopecast.report._trigger_panels import scenario_style
 
 # The chart shows two months, and at least this many readings. What is expected may add half.
 _RECENT_DAYS, _RECENT_READINGS = 60, 24
-_MARGIN, _HEADROOM = 0.015, 0.2
+_HEADROOM = 0.2
 
 
 def sensor_limit_name(limit: SensorLimit, clock: Clock) -> str:
@@ -56,15 +53,10 @@ class GaugeView:
         scale = [known, [known.max() + _HEADROOM * np.ptp(known)]]
         title = sensor_limit_name(limit, readings.clock).capitalize()
         panel = Panel(axis, title, self.gauge.unit, scale)
-        edges = np.flatnonzero(np.diff(is_gap, prepend=False, append=False))
-        panel.shade(
-            time[np.maximum(edges[::2] - 1, 0)], time[edges[1::2] - 1], "unread", "incomplete"
-        )
+        first, after = flagged_runs(is_gap)
+        panel.shade(time[np.maximum(first - 1, 0)], time[after - 1], "unread", "incomplete")
         for code, size in sizes:
-            label = f"{LEVELS[code]} {number(limit.sign * size, LIMIT_DIGITS)}"
-            panel.rule(
-                limit.sign * size, f"limit {LEVELS[code]}", label, LABEL_PLACES[LEVELS[code]]
-            )
+            panel.limit(LEVELS[code], limit.sign * size)
         panel.line(time, limit.sign * value, "water")
         for case, course in coming.items():
             path = np.r_[time[-1], course.index], limit.sign * np.r_[value[-1], course]
@@ -85,9 +77,9 @@ class GaugeView:
         )
         ends = [clock.numbers(one.index)[-1] + 1 for one in tables if one is not None]
         stop = min(max([now, *ends]), time[-1] + past / 2)
-        axis = TimeAxis(clock, time[-1] - past, stop + _MARGIN * past)
+        axis = TimeAxis(clock, time[-1] - past, stop + MARGIN * past)
         alerts = assessment.alerts[assessment.alerts["station"] == self.name]
-        edges = np.r_[clock.numbers(alerts["date"]), now + _MARGIN / 2 * past]
+        edges = np.r_[clock.numbers(alerts["date"]), now + MARGIN / 2 * past]
         is_blind = (alerts["health"] != "ok").to_numpy()
         panels = [self._panel(limit, axis) for limit in self.gauge.limits]
         panels.append(level_lanes(axis, edges, alerts["level"].cat.codes.to_numpy(), is_blind))

@@ -1,18 +1,28 @@
-"""Fill the page's templates. Whatever they are given is escaped, unless it is our own Markup."""
+"""Fill the templates, and write the notice: the barest page, which stands in for a report.
+
+Whatever a template is given is escaped, unless it is our own Markup.
+"""
 
 import re
+from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from slopecast import __version__
+from slopecast.monitor import Heading, Standing
 from slopecast.report import _text
+from slopecast.report._text import HEALTH_WORDS, moment, verdict
 
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 # The next piece of a word that is too long for a column of a table.
 _LONG_WORD = re.compile(r"(\S{10})(?=\S{10})")
+_MOST_LINKS, _LINKS_WIDTH = 6, 90
+_MOST_LISTED = 50
 
 
 def _prose(text: Any) -> Markup:
@@ -21,10 +31,10 @@ def _prose(text: Any) -> Markup:
     return Markup(_DATE.sub(r"<time>\g<0></time>", str(breakable)))
 
 
-def _stress(sentence: Markup, unit: str) -> Markup:
-    """Set a sentence's first amount in this unit in bold."""
-    amount = rf"[\d.]+ {re.escape(escape(unit))}²?"
-    return Markup(re.sub(amount, r"<b>\g<0></b>", str(sentence), count=1))
+def _fitting(stations: Sequence[Any]) -> Sequence[Any]:
+    """Return the first stations, as many as can be named in about a line."""
+    widths = accumulate(_text.text_width(station.name) for station in stations[:_MOST_LINKS])
+    return stations[: max(sum(width <= _LINKS_WIDTH for width in widths), 1)]
 
 
 @cache
@@ -37,10 +47,20 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    for name in ("amount", "cell", "chance", "counted", "fixed", "listed", "moment", "number"):
+    for name in (
+        "amount",
+        "cell",
+        "chance",
+        "counted",
+        "fixed",
+        "listed",
+        "moment",
+        "number",
+        "text_width",
+    ):
         environment.filters[name] = getattr(_text, name)
     environment.filters["prose"] = _prose
-    environment.filters["stress"] = _stress
+    environment.filters["fitting"] = _fitting
     environment.globals["pick"] = lambda table, keys: [table[key] for key in keys]
     environment.globals["version"] = __version__
     return environment
@@ -49,3 +69,29 @@ def _environment() -> Environment:
 def render(template: str, **values: Any) -> str:
     """Return a template of the folder `templates`, filled with `values`."""
     return _environment().get_template(template).render(**values)
+
+
+def render_notice(
+    heading: Heading, standing: Standing, problems: Sequence[str], has_earlier_report: bool
+) -> str:
+    """Return a page with the levels alone. It needs no readings, so a failed run has one too."""
+    troubled = standing.troubled
+    has_faults = standing.areas is None and len(troubled) > 0
+    tone, word = verdict(
+        standing.level,
+        is_incomplete=bool(problems) or has_faults,
+        is_threatened=bool(standing.announcements),
+    )
+    return render(
+        "notice.html",
+        title=heading.title,
+        standing=standing,
+        tone=tone,
+        verdict=word,
+        sentences=problems,
+        last_success=moment(pd.Timestamp(heading.last_success)),
+        rows=list(troubled[:_MOST_LISTED].itertuples()),
+        unlisted=max(len(troubled) - _MOST_LISTED, 0),
+        health_words=HEALTH_WORDS,
+        has_earlier_report=has_earlier_report,
+    )

@@ -1,13 +1,22 @@
-"""Lay an analysis out as one HTML page."""
+"""Lay an analysis out as one HTML page, and write it with its tables."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
-from slopecast.monitor import Analysis, Retrospect, describe
+from slopecast.monitor import (
+    Analysis,
+    Retrospect,
+    alert_files,
+    describe,
+    forecast_files,
+    write_files,
+)
 from slopecast.report import _sections
 from slopecast.report._earlier import earlier
 from slopecast.report._gauge_view import gauge_views
@@ -15,16 +24,14 @@ from slopecast.report._html import render
 from slopecast.report._plan_view import plan_view
 from slopecast.report._station_charts import StationCharts
 from slopecast.report._station_view import (
-    LIMIT_DIGITS,
     NOTABLE_CHANCE,
     StationView,
     forecast_period,
-    limit_name,
     limit_unit,
     station_views,
 )
 from slopecast.report._summary import summarise
-from slopecast.report._text import amount, moment, period
+from slopecast.report._text import LIMIT_DIGITS, RAISED, amount, moment, period
 from slopecast.report._trigger_panels import Triggers
 
 # A larger site prints on too many pages, so only its most urgent stations are shown unfolded.
@@ -34,6 +41,7 @@ STATION_BYTES = 4_000_000
 # Beyond these, a station has only its recent chart, which leaves room for more stations.
 _MOST_WHOLE_RECORDS = 100
 _MOST_FAULTS = 300
+Progress = Callable[[Any], Iterable[Any]]
 
 
 def _wording(analysis: Analysis, stations: Sequence[StationView]) -> dict[str, Any]:
@@ -49,7 +57,6 @@ def _wording(analysis: Analysis, stations: Sequence[StationView]) -> dict[str, A
         "analysis": analysis,
         "when": partial(moment, clock=clock),
         "lasting": partial(period, clock=clock),
-        "limit_name": partial(limit_name, clock=clock),
         "limit_size": limit_size,
         "unit": analysis.unit,
         "in_unit": f" ({analysis.unit})" if analysis.unit else "",
@@ -91,7 +98,7 @@ def _draw_stations(
 def render_page(
     analysis: Analysis,
     retrospect: Retrospect | None = None,
-    progress: Callable[[Any], Iterable[Any]] = iter,
+    progress: Progress = iter,
 ) -> str:
     """Return the report, with every name escaped and every picture inside it."""
     stations = station_views(analysis)
@@ -131,7 +138,78 @@ def render_page(
         backtest=_sections.backtest(analysis, assessment.site.clock),
         columns=_sections.columns(analysis),
         faults=_sections.faults(analysis),
-        raised_levels=_sections.RAISED,
+        raised_levels=RAISED,
         most_whole=_MOST_WHOLE_RECORDS,
         most_faults=_MOST_FAULTS,
     )
+
+
+def report_files(analysis: Analysis, progress: Progress = iter) -> dict[str, bytes]:
+    """Return the contents of a report's files, without writing them.
+
+    Parameters
+    ----------
+    analysis : Analysis
+        From `analyse`.
+    progress : callable, optional
+        Wraps the list of stations as their charts are drawn, as `tqdm` does.
+
+    Returns
+    -------
+    dict of str to bytes
+        `alerts.csv`, `stations.csv` and a self-contained `report.html`. As they apply, also
+        `forecast.csv`, `scenarios.csv`, `chances.csv` and `stations.geojson`.
+
+    See Also
+    --------
+    write_report : Write them to a folder.
+
+    Examples
+    --------
+    >>> from slopecast import SlopeForecaster
+    >>> from slopecast.datasets import simulate_slope
+    >>> from slopecast.report import analyse
+    >>> analysis = analyse(SlopeForecaster("displacement_mm", horizon=1), simulate_slope(40))
+    >>> sorted(report_files(analysis))
+    ['alerts.csv', 'forecast.csv', 'report.html', 'stations.csv']
+    """
+    files = alert_files(analysis.assessment, analysis.forecast) | forecast_files(analysis)
+    return files | {"report.html": render_page(analysis, progress=progress).encode()}
+
+
+def write_report(
+    analysis: Analysis, folder: str | PathLike[str], progress: Progress = iter
+) -> Path:
+    """Write `report.html` and its tables to a folder, replacing earlier ones whole.
+
+    Parameters
+    ----------
+    analysis : Analysis
+        From `analyse`.
+    folder : path
+        It is made if need be.
+    progress : callable, optional
+        As in `report_files`.
+
+    Returns
+    -------
+    Path
+        Of `report.html`.
+
+    See Also
+    --------
+    report_files : Which files there are.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from slopecast import SlopeForecaster
+    >>> from slopecast.datasets import simulate_slope
+    >>> from slopecast.report import analyse
+    >>> analysis = analyse(SlopeForecaster("displacement_mm", horizon=1), simulate_slope(40))
+    >>> with TemporaryDirectory() as folder:
+    ...     write_report(analysis, folder).name
+    'report.html'
+    """
+    write_files(folder, report_files(analysis, progress))
+    return Path(folder, "report.html")

@@ -11,9 +11,9 @@ from slopecast._utils import Floats
 from slopecast.alerts import Level
 from slopecast.monitor import Assessment, in_metres
 from slopecast.records import words_in
-from slopecast.report._scales import round_step
 from slopecast.report._station_view import StationView
-from slopecast.report._text import amount, period
+from slopecast.report._svg import round_step
+from slopecast.report._text import amount, distance, period, text_width
 
 # About a phone's width in pixels, so that names are never shrunk much.
 _WIDTH = 360
@@ -23,8 +23,16 @@ _FOOT = 26
 # The width of the map when all stations stand on one spot.
 _LEAST_METRES = 1.0
 _CROWD = 40
-_LONGEST_NAME = 14
-_LETTER = (6.6, 11)
+_MOST_LABELS = 60
+# A longer name becomes a number, and stands in full in the key. Cut short, two could read alike.
+_LONGEST_NAME = 16
+# Labels have a font of fixed width, so that their size is known here.
+_LETTER, _LINE = 6.7, 13
+_SYMBOL = 7
+# Labels are tried at places this far apart. One that is further from its symbol gets a leader.
+_GRID, _BESIDE = 3, 12
+# Each label adds this to the least height, so that stations in a row have room for theirs.
+_HEIGHT_PER_LABEL = 4
 # Arrows cover a month, and enough readings that one noisy one does not turn them.
 _ARROW_DAYS = 30
 _ARROW_READINGS = 5
@@ -93,35 +101,49 @@ def _arrows(stations: Sequence[StationView], places: Floats) -> tuple[str, str]:
     return f'<path class="arrow" d="{path}"/>', scale
 
 
-def _names(stations: Sequence[StationView], places: Floats) -> str:
-    """Name the stations, the most urgent first, wherever a name covers no other."""
-    is_crowded = len(stations) > _CROWD
-    named = [k for k, one in enumerate(stations) if one.needs_attention or not is_crowded][:_CROWD]
-    taken = [(x - 6, y - 6, x + 6, y + 6) for x, y in places[named]]
-    texts = []
-    for k in named:
-        name = str(stations[k].name)
-        name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
-        width, height = _LETTER[0] * len(name), _LETTER[1]
-        centred = -width / 2
-        for across, down in ((10, 4), (-10 - width, 4), (centred, -10), (centred, 19)):
-            left, bottom = places[k] + (across, down)
-            box = (left, bottom - height, left + width, bottom)
-            is_free = all(
-                box[2] < a or box[0] > c or box[3] < b or box[1] > d for a, b, c, d in taken
-            )
-            if is_free and 0 < left < _WIDTH - width:
-                taken.append(box)
-                texts.append(f'<text x="{left:.0f}" y="{bottom:.0f}">{escape(name)}</text>')
-                break
-    return "".join(texts)
+def _gaps(x: Floats, y: Floats, width: float, place: Floats) -> Floats:
+    """Return how far a place lies from labels that are centred on `x` and `y`."""
+    across = np.maximum(np.abs(x - place[0]) - width / 2, 0)
+    return np.hypot(across, np.maximum(np.abs(y - place[1]) - _LINE / 2, 0))
+
+
+def _labels(texts: list[str], places: Floats, height: float) -> tuple[dict[int, str], str]:
+    """Label each place in turn, as near to it as covers no symbol and no earlier label.
+
+    Returns the labels for which there is room, by the number of their place, and their leaders.
+    """
+    x, y = np.meshgrid(np.arange(0, _WIDTH, _GRID), np.arange(_LINE, height - _LINE, _GRID))
+    taken: list[tuple[float, ...]] = []
+    labels, leaders = {}, ""
+    for k, (text, place) in enumerate(zip(texts, places, strict=True)):
+        width = _LETTER * text_width(text) + _GRID
+        is_free = (x > width / 2) & (x < _WIDTH - width / 2)
+        # It keeps well clear of a distant symbol, for whose label it would be taken.
+        is_distant = np.hypot(*(places - place).T) > 2 * _BESIDE
+        sizes = 2 * np.where(is_distant, _BESIDE + _SYMBOL, _SYMBOL)
+        for a, b, wide, high in [*np.column_stack([places, sizes, sizes]), *taken]:
+            is_free &= (np.abs(x - a) >= (width + wide) / 2) | (np.abs(y - b) >= (_LINE + high) / 2)
+        if not is_free.any():
+            continue
+        free_x, free_y = x[is_free], y[is_free]
+        # Of places that are about as near, one that is level with the symbol reads best.
+        best = np.argmin(_gaps(free_x, free_y, width, place) + np.abs(free_y - place[1]) / _LINE)
+        a, b = free_x[best], free_y[best]
+        taken.append((a, b, width, _LINE))
+        labels[k] = f'<text class="name" x="{a}" y="{b + 4:.0f}">{escape(text)}</text>'
+        n_beside = sum(_gaps(a, b, width, other) <= _BESIDE for other in places)
+        if _gaps(a, b, width, place) > _BESIDE or n_beside > 1:
+            centre, half = np.array([a, b]), np.array([width, _LINE]) / 2
+            end = np.clip(place, centre - half, centre + half)
+            leaders += f"M{place[0]:.0f} {place[1]:.0f} {end[0]:.0f} {end[1]:.0f}"
+    return labels, f'<path class="leader" d="{leaders}"/>'
 
 
 def _furniture(metres_per_pixel: float, height: float) -> str:
     """Return the scale bar and the north arrow."""
     metres = round_step(metres_per_pixel * _WIDTH / 8)
     pixels = metres / metres_per_pixel
-    label = amount(metres / 1000, "km") if metres >= 1000 else amount(metres, "m")
+    label = distance(metres)
     return (
         f'<path class="arrow" d="M12 {height - 16:.0f}v5h{pixels:.0f}v-5M{_WIDTH - 14} '
         f'{height - 9:.0f}v-20m-4 6l4-6 4 6"/><text x="{pixels + 18:.0f}" y="{height - 10:.0f}">'
@@ -130,7 +152,7 @@ def _furniture(metres_per_pixel: float, height: float) -> str:
 
 
 def plan_view(stations: Sequence[StationView]) -> dict[str, Any] | None:
-    """Return the map's `picture`, its `levels` and `arrows` for the key, and who is `unplaced`."""
+    """Return the map's `picture`, what its key says, and who is `unplaced`."""
     coordinates = stations[0].analysis.assessment.coordinates
     if coordinates is None:
         return None
@@ -142,11 +164,13 @@ def plan_view(stations: Sequence[StationView]) -> dict[str, Any] | None:
     extent = np.ptp(points, axis=0)
     room = np.array([_WIDTH, _MOST_HEIGHT]) - 2 * _MARGIN
     metres_per_pixel = float(np.max(np.maximum(extent, _LEAST_METRES) / room))
-    height = extent[1] / metres_per_pixel + 2 * _MARGIN
+    wanted = [k for k, one in enumerate(placed) if one.needs_attention or len(placed) <= _CROWD]
+    named = wanted[:_MOST_LABELS]
+    height = max(extent[1] / metres_per_pixel, _HEIGHT_PER_LABEL * len(named)) + 2 * _MARGIN
     from_centre = (points - points.min(axis=0) - extent / 2) / metres_per_pixel
     places = from_centre * (1, -1) + (_WIDTH / 2, height / 2)
 
-    sizes = [1 if one.needs_attention or len(placed) <= _CROWD else 0.6 for one in placed]
+    sizes = [1 if k in wanted else 0.6 for k in range(len(placed))]
     symbols = [
         f'<path class="{one.level}" transform="translate({x:.0f} {y:.0f})scale({size})" '
         f'd="M0 0{SYMBOLS[one.level]}"><title>{escape(one.name)}</title></path>'
@@ -155,8 +179,12 @@ def plan_view(stations: Sequence[StationView]) -> dict[str, Any] | None:
     arrows, arrow_scale = _arrows(placed, places)
     if len(placed) == 1 and not arrows:
         return None
+    names = [str(placed[k].name) for k in named]
+    long = [name for name in names if text_width(name) > _LONGEST_NAME]
+    numbers = {name: f"[{k}]" for k, name in enumerate(long, 1)}
+    labels, leaders = _labels([numbers.get(name, name) for name in names], places[named], height)
     # The most urgent are drawn last, on top.
-    parts = [arrows, *symbols[::-1], _names(placed, places)]
+    parts = [leaders, arrows, *symbols[::-1], *labels.values()]
     picture = (
         f'<svg viewBox="0 0 {_WIDTH} {height + _FOOT / 2:.0f}" role="img" aria-label="Plan view">'
         f"{''.join(parts)}{_furniture(metres_per_pixel, height + _FOOT / 2)}</svg>"
@@ -165,5 +193,7 @@ def plan_view(stations: Sequence[StationView]) -> dict[str, Any] | None:
         "picture": Markup(picture),
         "levels": {one.level: SYMBOLS[one.level] for one in placed},
         "arrows": arrow_scale,
+        "numbers": numbers,
+        "unlabelled": len(wanted) - len(labels),
         "unplaced": [one.name for one in stations if str(one.name) not in metres.index],
     }

@@ -10,8 +10,8 @@ import pandas as pd
 from PIL import Image, ImageDraw
 
 from slopecast._utils import Flags, Floats, Integers
-from slopecast.report._scales import number_ticks, round_step
-from slopecast.report._text import number
+from slopecast.report._svg import number_ticks, round_step
+from slopecast.report._text import distance, number
 
 _METRES_A_DEGREE = 111_195.0
 _MARGIN = 0.06
@@ -101,8 +101,7 @@ class Frame:
     def scale_bar(self) -> dict[str, Any]:
         """Return a round length, and its share of the map's width."""
         metres = round_step(self.size[0] / 10)
-        text = f"{number(metres / 1000)} km" if metres >= 1000 else f"{number(metres)} m"
-        return {"text": text, "share": metres / self.size[0]}
+        return {"text": distance(metres), "share": metres / self.size[0]}
 
     def draw(self, places: Floats, classes: Integers, colours: list[str], bold: Any) -> str:
         """Return a PNG as a data address. Later points cover earlier; `bold` ones are larger."""

@@ -12,14 +12,11 @@ from slopecast.alerts import Replay, describe_limits
 from slopecast.monitor import Rules
 from slopecast.records import Clock
 from slopecast.report._html import render
-from slopecast.report._scales import TimeAxis
-from slopecast.report._sections import RAISED
-from slopecast.report._svg import Lanes, Panel, chart
-from slopecast.report._text import moment, period
+from slopecast.report._svg import MARGIN, Lanes, Panel, TimeAxis, chart
+from slopecast.report._text import RAISED, moment, period
 
 # The tables beside the page have every row.
 _MOST_EPISODES, _MOST_STATIONS = 200, 50
-_MARGIN = 0.015
 
 
 def _timeline(replay: Replay, labels: list[str], axis: TimeAxis, stop: float) -> Markup:
@@ -62,7 +59,7 @@ def render_replay(
     labels = [plans[0], *map(str, range(1, len(plans)))]
     first, last = replay.alerts["date"].min(), replay.alerts["date"].max()
     start, stop = clock.numbers([first, last])
-    axis = TimeAxis(clock, start, stop + _MARGIN * (stop - start))
+    axis = TimeAxis(clock, start, stop + MARGIN * (stop - start))
     by_plan = replay.comparison.set_index(["candidate", "level"])
     return render(
         "replay.html",

@@ -19,15 +19,12 @@ from slopecast.monitor import (
 from slopecast.records import Clock, listed_times
 from slopecast.report._gauge_view import GaugeView, sensor_limit_name
 from slopecast.report._station_view import (
-    LIMIT_DIGITS,
     StationView,
-    limit_name,
     limit_unit,
 )
-from slopecast.report._text import decimals_for, moment, number
+from slopecast.report._text import LIMIT_DIGITS, RAISED, decimals_for, moment, number
 from slopecast.report._trigger_panels import Triggers
 
-RAISED = [level for level in LEVELS if level > Level.NORMAL]
 # Each station's own section has its scenarios too.
 _MOST_COMPARED = 8
 
@@ -39,7 +36,7 @@ def outlook(
 
     Silent stations are left out, since their forecasts start in the past.
     """
-    live = [one for one in stations if one.forecasts and not one.is_blind]
+    live = [one for one in stations if one.has_current_forecast]
     if not live:
         return None
 
@@ -54,21 +51,23 @@ def outlook(
     }
 
 
+def _plan_rows(groups: dict[tuple[Any, ...], list[Any]]) -> list[dict[str, Any]]:
+    return [
+        {"quantity": quantity, "unit": unit, "sizes": sizes, "stations": sorted(names, key=str)}
+        for (quantity, unit, *sizes), names in groups.items()
+    ]
+
+
 def plan(analysis: Analysis, stations: Sequence[StationView]) -> list[dict[str, Any]]:
     """Group the stations that share a set of limits, the largest group first."""
     groups: dict[tuple[Any, ...], list[Any]] = {}
     for station in stations:
-        sets: dict[tuple[str, str], dict[str, str]] = {}
-        for limit in station.plan:
-            key = limit_name(limit, station.clock), limit_unit(limit, analysis)
-            sets.setdefault(key, {})[limit.level] = number(limit.limit, LIMIT_DIGITS)
-        for key, sizes in sets.items():
+        for name, limits in station.limit_sets.items():
+            sizes = {limit.level: number(limit.limit, LIMIT_DIGITS) for limit in limits}
             by_level = [sizes.get(level, "") for level in RAISED]
-            groups.setdefault((*key, *by_level), []).append(station.name)
-    rows = [
-        {"quantity": quantity, "unit": unit, "sizes": sizes, "stations": sorted(names, key=str)}
-        for (quantity, unit, *sizes), names in groups.items()
-    ]
+            key = name, limit_unit(limits[0], analysis), *by_level
+            groups.setdefault(key, []).append(station.name)
+    rows = _plan_rows(groups)
     rows.sort(key=lambda row: (row["quantity"], -len(row["stations"])))
     for _, group in groupby(rows, itemgetter("quantity")):
         own = list(group)
@@ -88,10 +87,7 @@ def gauge_plan(gauges: Sequence[GaugeView]) -> list[dict[str, Any]]:
             texts = [number(sizes.get(level, float("nan")), LIMIT_DIGITS) for level in RAISED]
             where = "the site" if gauge.station is None else gauge.station
             groups.setdefault((name, gauge.unit, *texts), []).append(where)
-    return [
-        {"quantity": quantity, "unit": unit, "sizes": sizes, "stations": sorted(names, key=str)}
-        for (quantity, unit, *sizes), names in groups.items()
-    ]
+    return _plan_rows(groups)
 
 
 def acknowledgements(

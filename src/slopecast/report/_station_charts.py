@@ -11,10 +11,8 @@ from slopecast._utils import Flags, Floats, Integers
 from slopecast.alerts import LEVELS, Level, estimate_motion
 from slopecast.monitor import own_option
 from slopecast.records import OUTAGE, expected_intervals
-from slopecast.report._scales import TimeAxis
-from slopecast.report._station_view import LIMIT_DIGITS, StationView, forecast_period, limit_name
-from slopecast.report._svg import Lanes, Panel, chart
-from slopecast.report._text import number
+from slopecast.report._station_view import StationView, forecast_period, limit_name
+from slopecast.report._svg import MARGIN, Panel, TimeAxis, chart, level_lanes
 from slopecast.report._trigger_panels import Triggers, scenario_style
 
 # The recent chart shows a month, and at least this many readings...
@@ -28,27 +26,12 @@ _LEAST_DAYS = 7
 _MOST_STRETCH = 2
 # A long silence or a far failure window may add at most this share of the past to the axis.
 _MOST_FUTURE = 0.6
-_MARGIN = 0.015
 _MOST_DOTS = 70
 # A velocity within this many standard errors of zero has no meaningful inverse.
 _CLEAR_ERRORS = 2
-_LANES = [level.replace("_", " ") for level in LEVELS]
-# Labels of limits stand side by side, since the limits may be close together.
-LABEL_PLACES = {Level.WATCH: 0.01, Level.WARNING: 0.26, Level.ALARM: 0.53}
 
 # Most stations of a site share their axes, and so the work of placing ticks.
 _axis = lru_cache(maxsize=64)(TimeAxis)
-
-
-def level_lanes(axis: TimeAxis, edges: Floats, codes: Integers, is_blind: Flags) -> Panel:
-    """Draw the levels between edges. A faulty or silent sensor fills the lane of no data too."""
-    panel = Lanes(axis, "Level", _LANES)
-    for code, level in enumerate(LEVELS):
-        is_in = (codes == code) | (is_blind & (level == Level.NO_DATA))
-        changes = edges[np.flatnonzero(np.diff(is_in, prepend=False, append=False))]
-        shown = changes[::2] <= axis.stop
-        panel.fill(_LANES[code], changes[::2][shown], changes[1::2][shown], f"lane {level}")
-    return panel
 
 
 class StationCharts:
@@ -84,7 +67,7 @@ class StationCharts:
             past = np.clip(since_first, past, _MOST_STRETCH * past)
         past = min(past, newest - self.time[0])
         future = max(station.horizon, min(max(ends) - newest, _MOST_FUTURE * past))
-        return _axis(self.clock, newest - past, newest + future + _MARGIN * past)
+        return _axis(self.clock, newest - past, newest + future + MARGIN * past)
 
     def _displacement(self, axis: TimeAxis, height: int, paths: dict[Any, Any]) -> Panel:
         shown = self.time >= axis.start
@@ -132,8 +115,7 @@ class StationCharts:
         )
         for row in limits:
             over = limit_name(row, self.clock).removeprefix("velocity") if row is limits[-1] else ""
-            label = f"{row.level} {number(row.limit, LIMIT_DIGITS)}{over}"
-            panel.rule(row.limit, f"limit {row.level}", label, LABEL_PLACES[row.level])
+            panel.limit(row.level, row.limit, over)
         if self.station.analysis.assessment.rules.rules != "limits":
             usual = alerts["usual_velocity"].to_numpy()[shown]
             panel.line(self.alert_time[shown], usual, "usual", "usual")
@@ -164,7 +146,7 @@ class StationCharts:
 
     def _levels(self, axis: TimeAxis) -> Panel:
         starts, codes, is_blind = self._states
-        newest_until = max(self.now, starts[-1]) + _MARGIN / 2 * (axis.stop - axis.start)
+        newest_until = max(self.now, starts[-1]) + MARGIN / 2 * (axis.stop - axis.start)
         return level_lanes(axis, np.r_[starts, newest_until], codes, is_blind)
 
     def _inverse_velocity(self, axis: TimeAxis, onset: float) -> Panel:
@@ -228,7 +210,7 @@ class StationCharts:
         """Return the whole record with its levels, and the backtest if there is one."""
         length = self.time[-1] - self.time[0]
         stop = np.clip(self.now, self.time[-1], self.time[-1] + _MOST_FUTURE * length)
-        axis = _axis(self.clock, self.time[0], stop + _MARGIN * length)
+        axis = _axis(self.clock, self.time[0], stop + MARGIN * length)
         record = self._displacement(axis, 70, {})
         record.title = "Whole record"
         panels = [record, self._levels(axis)]

@@ -1,5 +1,6 @@
 """One station's results, gathered from a site's tables for the page."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,11 +14,13 @@ from slopecast.monitor import Analysis, station_table
 from slopecast.records import DAYS_PER_YEAR, Clock, as_list
 from slopecast.report._text import (
     HEALTH_WORDS,
+    LIMIT_DIGITS,
     amount,
     counted,
     decimals_for,
     fixed,
     moment,
+    number,
     period,
 )
 
@@ -26,10 +29,15 @@ _PLAIN = "Plain forecast"
 _FAR_OFF = 2
 # Calendar months differ from the mean one by up to this share of it.
 _UNEVEN_MONTHS = 0.1
-# The digits of a limit, which is the user's own number and is shown in full.
-LIMIT_DIGITS = 8
 # One chance in five of passing a limit calls for a closer look, as it does in `assess_alerts`.
 NOTABLE_CHANCE = 0.2
+# The speed in an alert's reason, and its whole sentence where that says nothing more.
+_SPEED = r"(Velocity is |The rate of change is )[\d.e-]+"
+_SPEED_ALONE = re.compile(
+    rf"{_SPEED} [^.]*? over [\d.]+ [a-z ]+( \(within the noise\))?"
+    r"(, with no lasting rise above the usual|, and no limit is passed|, past the limit of [\d.]+)?"
+    r"\.( |$)"
+)
 
 
 class _ByStation:
@@ -167,7 +175,13 @@ class StationView:
     @property
     def is_blind(self) -> bool:
         """Whether its present movement is unknown."""
-        return self.level == Level.NO_DATA or self.now.health in ("late", "stuck")
+        is_unread = self.name in self.analysis.assessment.unread
+        return is_unread or self.level == Level.NO_DATA or self.now.health in ("late", "stuck")
+
+    @property
+    def has_current_forecast(self) -> bool:
+        """Whether it has a forecast that starts from live readings."""
+        return bool(self.forecasts) and not self.is_blind
 
     @property
     def health(self) -> str:
@@ -176,14 +190,36 @@ class StationView:
             return "not assessed"
         return HEALTH_WORDS.get(self.now.health, "")
 
-    @property
-    def velocity(self) -> str:
-        """Its speed. A stuck sensor's zero is no speed."""
+    @cached_property
+    def speed(self) -> str:
+        """Its speed as a number; empty if that is unknown. A stuck sensor's zero is no speed."""
         if pd.isna(self.now.velocity) or self.now.health == "stuck":
             return ""
         speed = abs(self.now.velocity)
-        # Near a limit, two digits could hide on which side of it the speed lies.
-        return amount(speed, self.now.unit, 3 if speed > self.now.limit / 2 else 2)
+        limits = [row.limit for row in self.plan if row.quantity == "velocity"]
+        # Rounding must not carry a speed to the other side of a limit.
+        for digits in range(3 if speed > self.now.limit / 2 else 2, LIMIT_DIGITS):
+            text = number(speed, digits)
+            if all((float(text) >= limit) == (speed >= limit) for limit in limits):
+                return text
+        # It lies on a limit, but for the error of arithmetic.
+        return number(speed)
+
+    @property
+    def velocity(self) -> str:
+        """Its speed with the unit."""
+        return self.speed and f"{self.speed}\N{NO-BREAK SPACE}{self.now.unit}"
+
+    @property
+    def reason(self) -> str:
+        """The reason for its level, with the speed rounded as on the rest of the page."""
+        reason: str = self.now.reason
+        return re.sub(_SPEED, rf"\g<1>{self.speed}", reason) if self.speed else reason
+
+    @property
+    def why(self) -> str:
+        """What the reason adds to `velocity` and `against_limits`; it may be nothing."""
+        return _SPEED_ALONE.sub("", self.reason).strip() if self.speed else self.reason
 
     @property
     def averaged_over(self) -> float:
@@ -200,6 +236,50 @@ class StationView:
     def is_past_limit(self) -> bool:
         """Whether its speed is at or over `limit`."""
         return bool(self.velocity and self.limit and abs(self.now.velocity) >= self.now.limit)
+
+    @property
+    def is_under_its_limit(self) -> bool:
+        """Whether it has a higher level than the limits on its speed would give it."""
+        if not self.speed or not self.limit:
+            return False
+        return self.level > (self.limit.level if self.is_past_limit else Level.NORMAL)
+
+    @property
+    def against_limits(self) -> str:
+        """Where its speed lies among its limits, as in "past the alarm limit of 10 mm/day"."""
+        if not self.limit:
+            return "with no limit on speed"
+
+        def named(limit: Any) -> str:
+            return f"the {limit.level} limit of {amount(limit.limit, self.now.unit, LIMIT_DIGITS)}"
+
+        if not self.is_past_limit:
+            return f"under {named(self.limit)}"
+        own_set = self.limit_sets[limit_name(self.limit, self.clock)]
+        higher = [row for row in own_set if row.limit > self.limit.limit]
+        if higher and self.is_under_its_limit:
+            return f"past {named(self.limit)} but under {named(higher[0])}"
+        return f"past {named(self.limit)}"
+
+    @property
+    def limit_sets(self) -> dict[str, list[Any]]:
+        """Its rows of the plan, by what they limit."""
+        return self._by_limit(self.plan)
+
+    @property
+    def chance_sets(self) -> dict[str, dict[str, list[Any]]]:
+        """Its chances of passing each set of limits, in the plain forecast and each scenario."""
+        sets: dict[str, dict[str, list[Any]]] = {}
+        for case, chances in self.chances.items():
+            for name, rows in self._by_limit(chances).items():
+                sets.setdefault(name, {})[_PLAIN if case is None else case] = rows
+        return sets
+
+    def _by_limit(self, rows: list[Any]) -> dict[str, list[Any]]:
+        sets: dict[str, list[Any]] = {}
+        for row in rows:
+            sets.setdefault(limit_name(row, self.clock), []).append(row)
+        return sets
 
     def threats(self, case: str | None) -> list[Any]:
         """Return the limits above its level that it may well pass under a scenario."""

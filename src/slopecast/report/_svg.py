@@ -5,17 +5,34 @@ and keep their size, so one drawing serves a phone, a desktop and paper, with no
 dashes are classes of the style sheet.
 """
 
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from markupsafe import Markup, escape
 
-from slopecast._utils import Floats
-from slopecast.records import expected_intervals
-from slopecast.report._scales import TimeAxis, extremes, number_ticks, runs
-from slopecast.report._text import number
+from slopecast._utils import Flags, Floats, Integers
+from slopecast.alerts import LEVELS, Level
+from slopecast.records import DAYS_PER_YEAR, SECONDS_PER_DAY, Clock, expected_intervals
+from slopecast.report._text import LIMIT_DIGITS, decimals_for, fixed, number, time_unit
 
+# As many labels as fit side by side on a phone.
+_MOST_TIME_TICKS = 5
+_MONTH = DAYS_PER_YEAR / 12
+# Each spacing of date ticks in days, its pandas frequency, and the format of its labels.
+_SPACINGS = [
+    *((n / SECONDS_PER_DAY, f"{n}s", "%H:%M:%S") for n in (1, 2, 5, 15, 30)),
+    *((n / 1440, f"{n}min", "%H:%M") for n in (1, 2, 5, 15, 30)),
+    *((n / 24, f"{n}h", "%H:%M") for n in (1, 2, 3, 6, 12)),
+    *((n, f"{n}D", "%d %b") for n in (1, 2, 4, 7, 14)),
+    *((n * _MONTH, f"{n}MS", "%b %Y") for n in (1, 2, 3, 6)),
+    *((n * DAYS_PER_YEAR, f"{n}YS", "%Y") for n in (1, 2, 5, 10, 20, 50, 200)),
+]
 # The inner picture's size. Whole numbers in it are finer than a printer's line.
 _WIDTH = 1000
 _HEIGHT = 300
@@ -32,6 +49,100 @@ _LONGEST_LABEL = 7
 _LANE_PIXELS = 11
 # A label further along the time axis would run off a phone's screen.
 _LAST_LABEL = 0.95
+_LANES = [level.replace("_", " ") for level in LEVELS]
+# Labels of limits stand side by side, since the limits may be close together.
+_LABEL_PLACES = {Level.WATCH: 0.01, Level.WARNING: 0.26, Level.ALARM: 0.53}
+# The share of a time axis that is left free after its newest point.
+MARGIN = 0.015
+
+
+def round_step(least: float) -> float:
+    """Return the first of 1, 2, 5, 10, 20... times a power of ten that is at least `least`."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(k * power for k in (1, 2, 5, 10) if k * power >= least * (1 - 1e-9))
+
+
+def _multiples(step: float, low: float, high: float) -> list[float]:
+    return [k * step for k in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def number_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
+    """Return from two to `most` round numbers between the ends, each with its label."""
+    step = round_step((high - low) / (most + 1))
+    while len(_multiples(step, low, high)) < 2:
+        step = round_step(step / 3)
+    multiples = _multiples(step, low, high)
+    coarser = round_step(1.5 * step)
+    if len(multiples) > most and len(_multiples(coarser, low, high)) >= 2:
+        step, multiples = coarser, _multiples(coarser, low, high)
+    decimals = decimals_for(step * (1 + 1e-9), 1)
+    return [
+        (value, fixed(value, decimals)) for value in multiples[:: math.ceil(len(multiples) / most)]
+    ]
+
+
+def _date_ticks(first: pd.Timestamp, last: pd.Timestamp) -> tuple[pd.DatetimeIndex, list[str]]:
+    """Return round wall-clock times between two others, with their labels."""
+    span = (last - first) / pd.Timedelta(days=1)
+    fitting = (one for one in _SPACINGS if span / one[0] < _MOST_TIME_TICKS)
+    days, frequency, form = next(fitting, _SPACINGS[-1])
+    if days >= _MONTH:
+        start = pd.Timestamp(first.year, 1, 1)
+    else:
+        start = first.ceil("D" if days >= 1 else frequency)
+    dates = pd.date_range(start, last, freq=frequency)
+    dates = dates[dates >= first]
+    if days >= 1:
+        return dates, [date.strftime(form).lstrip("0") for date in dates]
+    return dates, [date.strftime("%d %b" if date == date.normalize() else form) for date in dates]
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """The stretch of time that a chart's panels share, in the numbers of `clock`."""
+
+    clock: Clock
+    start: float
+    stop: float
+
+    def share(self, time: Floats | float) -> Floats:
+        """Return how far along the axis each time lies, from 0 to 1."""
+        return (np.asarray(time, dtype=float) - self.start) / (self.stop - self.start)
+
+    @cached_property
+    def ticks(self) -> list[tuple[float, str]]:
+        """Each tick's share of the axis, and its label."""
+        first, last = self.clock.time(self.start), self.clock.time(self.stop)
+        if not self.clock.dated:
+            unit = time_unit(self.clock)
+            found = number_ticks(first, last, _MOST_TIME_TICKS - 1)
+            return [((at - first) / (last - first), f"{text} {unit}".strip()) for at, text in found]
+        dates, labels = _date_ticks(first.tz_localize(None), last.tz_localize(None))
+        return list(zip(self.share(self.clock.numbers(dates)).tolist(), labels, strict=True))
+
+
+def _extremes(columns: Integers, values: Floats) -> Integers:
+    """Return the points that keep a line's shape: its ends, and each column's lowest and highest.
+
+    `columns` rises along the line. So thinning never hides a peak, however short.
+    """
+    starts = np.flatnonzero(np.diff(columns, prepend=columns[0] - 1))
+    if len(values) <= 2 * len(starts):
+        return np.arange(len(values))
+    by_size = np.lexsort([values, columns])
+    ends = np.r_[starts[1:], len(values)] - 1
+    return np.unique(np.r_[0, by_size[starts], by_size[ends], len(values) - 1])
+
+
+def _runs(breaks: Integers, length: int) -> list[slice]:
+    """Cut `length` points into stretches, with a new one at each of `breaks`."""
+    return [slice(start, stop) for start, stop in pairwise([0, *breaks.tolist(), length])]
+
+
+def flagged_runs(flags: Flags) -> tuple[Integers, Integers]:
+    """Return the first position of each run of flags, and the position after its last."""
+    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return changes[::2], changes[1::2]
 
 
 def _polyline(x: Any, y: Any) -> str:
@@ -102,8 +213,8 @@ class Panel:
         widest = np.maximum(_GAP_INTERVALS * usual, _LEAST_GAP * (self.axis.stop - self.axis.start))
         columns = np.floor(_COLUMNS * self.axis.share(time)).astype(int)
         pieces = []
-        for run in runs(np.flatnonzero(np.diff(time) > widest) + 1, len(time)):
-            kept = extremes(columns[run], values[run])
+        for run in _runs(np.flatnonzero(np.diff(time) > widest) + 1, len(time)):
+            kept = _extremes(columns[run], values[run])
             pieces.append((time[run][kept], values[run][kept]))
         return pieces
 
@@ -163,6 +274,11 @@ class Panel:
         place = f'x="{100 * along:.0f}%" y="{self.height * self._depth(value) - 3:.0f}"'
         self._labels.append(f'<text class="on" {place}>{escape(label)}</text>')
 
+    def limit(self, level: Level, size: float, note: str = "") -> None:
+        """Mark a level's limit, and label it."""
+        label = f"{level} {number(size, LIMIT_DIGITS)}{note}"
+        self.rule(size, f"limit {level}", label, _LABEL_PLACES[level])
+
     def _scale(self) -> tuple[list[tuple[float, str]], list[float], str]:
         """Return the labels' values and texts, the values of the grid, and the unit."""
         most = self.height // _PIXELS_PER_TICK + 1
@@ -217,6 +333,17 @@ class Lanes(Panel):
     def _scale(self) -> tuple[list[tuple[float, str]], list[float], str]:
         labels = [(lane + 0.5, str(escape(name))) for lane, name in enumerate(self.names)]
         return labels, list(range(1, len(self.names))), ""
+
+
+def level_lanes(axis: TimeAxis, edges: Floats, codes: Integers, is_blind: Flags) -> Panel:
+    """Draw the levels between edges. A faulty or silent sensor fills the lane of no data too."""
+    panel = Lanes(axis, "Level", _LANES)
+    for code, level in enumerate(LEVELS):
+        is_in = (codes == code) | (is_blind & (level == Level.NO_DATA))
+        starts, stops = (edges[ends] for ends in flagged_runs(is_in))
+        shown = starts <= axis.stop
+        panel.fill(_LANES[code], starts[shown], stops[shown], f"lane {level}")
+    return panel
 
 
 def chart(panels: Sequence[Panel], description: str) -> Markup:

@@ -3,14 +3,18 @@
 import math
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 import pandas as pd
 
-from slopecast.alerts import Level
+from slopecast.alerts import LEVELS, Level
 from slopecast.records import DAYS_PER_YEAR, SECONDS_PER_DAY, Clock
 
 HEALTH_WORDS = {"late": "silent", "stuck": "stuck", "jump": "jumped"}
+RAISED = [level for level in LEVELS if level > Level.NORMAL]
+# The digits of a limit, which is the user's own number and is shown in full.
+LIMIT_DIGITS = 8
 _DIGITS = 3
 _SMALLEST_IN_FULL = 1e-6
 # Each unit's length in days, and the least count of it that is easier to read than the next unit's.
@@ -57,6 +61,11 @@ def amount(value: float, unit: str | None, digits: int = _DIGITS) -> str:
     return f"{text}\N{NO-BREAK SPACE}{unit}" if text and unit else text
 
 
+def distance(metres: float) -> str:
+    """Write the length of a map's scale bar."""
+    return f"{number(metres / 1000)} km" if metres >= 1000 else f"{number(metres)} m"
+
+
 def chance(probability: float) -> str:
     """Write a probability, without claiming certainty."""
     if pd.isna(probability):
@@ -95,6 +104,11 @@ def period(length: float, clock: Clock | None = None) -> str:
         return f"{counted(number(length), 'unit')} of time"
     name, days, _ = next(p for p in _PERIODS if length / p[1] >= p[2] - _ROUNDING)
     return counted(number(length / days, 2), name)
+
+
+def text_width(text: Any) -> int:
+    """Return the width of a text in letters. A Chinese character takes two."""
+    return sum(2 if east_asian_width(letter) in "WFA" else 1 for letter in str(text))
 
 
 def listed(names: Iterable[Any], most: int = _MOST_NAMES) -> str:

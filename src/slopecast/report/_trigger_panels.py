@@ -8,9 +8,8 @@ import numpy as np
 from slopecast._utils import Floats
 from slopecast.monitor import Analysis, dated_scenario
 from slopecast.records import OUTAGE, Role, values_by_step
-from slopecast.report._scales import TimeAxis
 from slopecast.report._station_view import StationView
-from slopecast.report._svg import Panel
+from slopecast.report._svg import Panel, TimeAxis
 from slopecast.report._text import amount, period
 
 _TITLES = {
