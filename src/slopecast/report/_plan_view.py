@@ -113,25 +113,25 @@ def _labels(texts: list[str], places: Floats, height: float) -> tuple[dict[int, 
     Returns the labels for which there is room, by the number of their place, and their leaders.
     """
     x, y = np.meshgrid(np.arange(0, _WIDTH, _GRID), np.arange(_LINE, height - _LINE, _GRID))
-    taken: list[tuple[float, ...]] = []
+    taken = [(*place, 2 * _SYMBOL, 2 * _SYMBOL) for place in places]
     labels, leaders = {}, ""
     for k, (text, place) in enumerate(zip(texts, places, strict=True)):
         width = _LETTER * text_width(text) + _GRID
         is_free = (x > width / 2) & (x < _WIDTH - width / 2)
-        # It keeps well clear of a distant symbol, for whose label it would be taken.
-        is_distant = np.hypot(*(places - place).T) > 2 * _BESIDE
-        sizes = 2 * np.where(is_distant, _BESIDE + _SYMBOL, _SYMBOL)
-        for a, b, wide, high in [*np.column_stack([places, sizes, sizes]), *taken]:
+        for a, b, wide, high in taken:
             is_free &= (np.abs(x - a) >= (width + wide) / 2) | (np.abs(y - b) >= (_LINE + high) / 2)
         if not is_free.any():
             continue
         free_x, free_y = x[is_free], y[is_free]
         # Of places that are about as near, one that is level with the symbol reads best.
-        best = np.argmin(_gaps(free_x, free_y, width, place) + np.abs(free_y - place[1]) / _LINE)
-        a, b = free_x[best], free_y[best]
+        cost = _gaps(free_x, free_y, width, place) + np.abs(free_y - place[1]) / _LINE
+        # Beside another symbol, it could be taken for that one's label.
+        for other in places[np.hypot(*(places - place).T) > _SYMBOL]:
+            cost += _BESIDE * (_gaps(free_x, free_y, width, other) <= _BESIDE)
+        a, b = free_x[cost.argmin()], free_y[cost.argmin()]
         taken.append((a, b, width, _LINE))
         labels[k] = f'<text class="name" x="{a}" y="{b + 4:.0f}">{escape(text)}</text>'
-        n_beside = sum(_gaps(a, b, width, other) <= _BESIDE for other in places)
+        n_beside = sum(_gaps(a, b, width, other) <= 2 * _BESIDE for other in places)
         if _gaps(a, b, width, place) > _BESIDE or n_beside > 1:
             centre, half = np.array([a, b]), np.array([width, _LINE]) / 2
             end = np.clip(place, centre - half, centre + half)
