@@ -5,7 +5,7 @@ import pytest
 from alerts.slopes import at, creep, daily, noise, to_failure
 from scipy.signal import lfilter
 
-from slopecast.motion import measure, read_stations, screen
+from slopecast.motion import may_be_rising, measure, read_stations, screen
 from slopecast.motion._windows import WINDOW, _is_clear_rise
 from slopecast.records import resolve
 
@@ -117,3 +117,17 @@ def test_noise_that_wanders_within_the_day_is_never_a_precise_high_speed():
     table = at(days, 0.1 * days + lfilter([0.6], [1, -0.8], noise(len(days), 2)))
     present = measure(track(table)).present[30 * 144 :]
     assert np.abs(present["velocity"][present["error"] < 0.1 * present["velocity"]]).max() < 1
+
+
+@pytest.mark.parametrize("step", [1 / 48, 1, 12])
+def test_the_quick_look_misses_no_rise_and_passes_over_most_calm_readings(step):
+    days = step * np.arange(150)
+    table = at(days, to_failure(days / step, 100, 151) + noise(150, 0.3))
+    outcomes = []
+    for n in range(8, 150):
+        own = track(table[:n])
+        outcomes.append((may_be_rising(own, n - 2), (measure(own).rises["stop"] > n - 2).any()))
+    may_be, is_rising = np.array(outcomes).T
+    assert is_rising.sum() > 10
+    assert may_be[is_rising].all()
+    assert may_be[:90].mean() < 0.2

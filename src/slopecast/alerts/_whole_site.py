@@ -136,7 +136,7 @@ def _station_rows(
     if not len(read):
         return blind_verdicts(len(late)), late, iter(())
     track = screen(station, policy.clock)
-    blind = np.concatenate([np.delete(read, track.kept), late])
+    blind = np.concatenate([read[(track.repeats > 0) | track.is_dropout], late])
     rows = SensorRows.of(read[track.kept], blind, calendar.time, signed_at)
     judgement = judge(track, plans[0], rows.is_first_after_sign_off, policy)
     others = candidate_levels(judgement, plans[1:], policy) if plans[1:] else ()

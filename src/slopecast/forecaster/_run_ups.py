@@ -9,7 +9,7 @@ import numpy as np
 from slopecast._utils import Floats, Integers, ratio
 from slopecast.alerts import Evidence, Rises, running_away
 from slopecast.intervals import ByRow
-from slopecast.motion import LEAST_READINGS, Motion, Station, measure, screen
+from slopecast.motion import LEAST_READINGS, Motion, Station, may_be_rising, measure, screen
 from slopecast.records import DAYS_PER_YEAR, SECONDS, Clock, Role
 from slopecast.windows import Readings, Rows
 
@@ -138,12 +138,12 @@ def _of_station(target: Floats, steps: Integers, rows: Integers, step: float) ->
     read = np.flatnonzero(~np.isnan(target[: steps.max() + 1]))
     if len(read) < LEAST_READINGS:
         return None
-    motion = measure(screen(Station(None, read, read * step, target[None, read], []), _IN_DAYS))
-    track = motion.track
+    track = screen(Station(None, read, read * step, target[None, read], []), _IN_DAYS)
     kept = read[track.kept]
     now = np.searchsorted(kept, steps, "right") - 1
-    if not (motion.rises["stop"] > now.min() - _STANDS).any():
+    if not may_be_rising(track, now.min() - _STANDS):  # a shortcut
         return None
+    motion = measure(track)
     days = _days_of_running(motion)[now]
     is_running = np.isfinite(days) & (kept[now] == steps) & (now + 1 >= LEAST_READINGS)
     if not is_running.any():

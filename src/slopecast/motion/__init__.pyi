@@ -31,5 +31,6 @@ from ._windows import (
     YOUNG_SHARE as YOUNG_SHARE,
     Motion as Motion,
     Records as Records,
+    may_be_rising as may_be_rising,
     measure as measure,
 )

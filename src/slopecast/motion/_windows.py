@@ -353,6 +353,37 @@ def _scan(
 
 
 @compiled_exactly
+def _rises_at(
+    first: int, time: Floats, is_first: Flags, settled: Floats, newest: Floats, noise: Floats
+) -> bool:
+    """Say whether a window shows a rise from reading `first` on, were the noise all white."""
+    sums = _running_sums(time, is_first, settled)
+    means = np.zeros((_BLOCKS, 2 + len(settled)))
+    window, opens = np.zeros(1, WINDOW)[0], np.zeros(_BLOCKS, np.int64)
+    for i in range(first, len(time)):
+        for k in range(_rung_of(time[i] - time[i - 1], 0), _rung_of(time[i], 0) + 1):
+            opens[:] = 0
+            _average_blocks(means, opens, _DURATIONS[k], time, sums, newest, i)
+            _measure_speeds(window, means, time[i])
+            _measure_errors(window, means, _along(window, noise, i), 0.0)
+            if window.speed[0] > window.speed[1] and _is_clear_rise(window, 0.0):
+                return True
+    return False
+
+
+def may_be_rising(track: Track, first: int) -> bool:
+    """Say whether `measure` could find a rise that stands for reading `first` or a later one.
+
+    For the last few readings this is far quicker than measuring, which learns from all of them.
+    """
+    first = max(int(np.searchsorted(track.time, track.time[max(first, 0)] - _REFRESH)), 1)
+    if len(track.time) - first > MEMORY:
+        return True
+    positions = track.leaps.settled, track.leaps.newest
+    return bool(_rises_at(first, track.time, track.is_first, *positions, track.noise.error))
+
+
+@compiled_exactly
 def _plain_periods(time: Floats, has_slipped: Flags, least_period: float) -> Floats:
     """Return what a plain velocity covers. A slip is known only at the reading after it."""
     periods = np.full(len(time), np.nan)
