@@ -27,7 +27,7 @@ class Evidence:
         """The present speed at each reading."""
         return np.abs(self.motion.present["velocity"])
 
-    @cached_property
+    @property
     def clear_speed(self) -> Floats:
         """The distance that it makes in a day, or in less if it covers less; 0 within noise."""
         present = self.motion.present

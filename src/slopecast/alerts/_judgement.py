@@ -123,9 +123,8 @@ def _finish_velocity(verdicts: Records, motion: Motion, plan: list[Measured]) ->
     on_velocity = passed[quantities == QUANTITIES.index("velocity")]
     verdicts["velocity"][on_velocity] = verdicts["measured"][on_velocity]
     verdicts["period"][on_velocity] = verdicts["span"][on_velocity]
-    plain_error = track.step_error / verdicts["period"]
-    is_present = verdicts["period"] == present["period"]
-    verdicts["velocity_error"] = np.where(is_present, present["error"], plain_error)
+    error = np.divide(track.step_error, verdicts["period"], out=verdicts["velocity_error"])
+    np.copyto(error, present["error"], where=verdicts["period"] == present["period"])
     if track.day != 1:
         for name in ("velocity", "velocity_error", "usual_velocity"):
             verdicts[name] /= track.day

@@ -108,7 +108,7 @@ class SensorRows:
         cls, believed: Integers, others: Integers, time: Floats, signed_at: Floats
     ) -> "SensorRows":
         """Lay out the places of the believed readings, and any others. `time` is the calendar's."""
-        places, read, blind = believed, np.arange(len(believed)), others
+        places, read, blind = believed, np.arange(len(believed), dtype=np.int32), others
         if len(others):  # a shortcut
             places = np.sort(np.concatenate([believed, others]))
             read, blind = np.searchsorted(places, believed), np.searchsorted(places, others)

@@ -137,7 +137,7 @@ def _station_rows(
         return blind_verdicts(len(late)), late, iter(())
     track = screen(station, policy.clock)
     blind = np.concatenate([read[(track.repeats > 0) | track.is_dropout], late])
-    rows = SensorRows.of(read[track.kept], blind, calendar.time, signed_at)
+    rows = SensorRows.of(read[track.kept] if len(blind) else read, blind, calendar.time, signed_at)
     judgement = judge(track, plans[0], rows.is_first_after_sign_off, policy)
     others = candidate_levels(judgement, plans[1:], policy) if plans[1:] else ()
     verdicts = with_blind_rows(judgement.verdicts, read, track, rows)

@@ -133,7 +133,7 @@ def screen(station: Station, clock: Clock) -> Track:
     whole = raw[0] if len(raw) == 1 else lengths(raw)
     repeats = frozen_runs(whole)
     is_dropout = dropouts(whole)
-    kept = ((repeats == 0) & ~is_dropout).nonzero()[0]
+    kept = ((repeats == 0) & ~is_dropout).nonzero()[0].astype(np.int32)
     # Otherwise the rounding of another station's start could tip a comparison of times.
     time = (time[kept] / day).round(10)
 

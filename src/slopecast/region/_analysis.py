@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from slopecast._utils import Flags, resolve_coverage, run_all
 from slopecast.alerts import Level
@@ -201,6 +202,8 @@ def _forecast(
         region.backtest = backtest
 
 
+# Its products of matrices are small, and idle BLAS threads would spin beside the real work.
+@threadpool_limits.wrap(limits=1, user_api="blas")
 def analyse_region(
     points: Points,
     *,
