@@ -84,3 +84,13 @@ def test_a_slide_across_two_tiles_is_one_area_within_the_polygon(run):
     assert judge(run, "alerts", "--polygon", "valley.geojson") == [[1, "watch", ""]]
     stations = pd.read_csv("out/stations.csv")
     assert (len(stations), stations["area"].count()) == (160, WESTERN.sum())
+
+
+def test_a_regions_page_and_status_give_the_action(run):
+    write(STILL + moving(WESTERN, 1.5), 86)
+    plan = 'format = 1\nfiles = ["scene.csv"]\nunit = "mm"\nout = "out"\nas_of = 2023-10-21\n'
+    Path("site.toml").write_text(plan + '[actions]\nwatch = "Send a <crew>."\n')
+    status, printed = run("forecast", "--site", "site.toml")
+    assert status == 0, printed
+    assert json.loads(Path("out/status.json").read_text())["action"] == "Send a <crew>."
+    assert "Send a &lt;crew&gt;." in Path("out/report.html").read_text("utf-8")

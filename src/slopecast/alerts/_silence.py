@@ -108,7 +108,8 @@ class SensorRows:
         cls, believed: Integers, others: Integers, time: Floats, signed_at: Floats
     ) -> "SensorRows":
         """Lay out the places of the believed readings, and any others. `time` is the calendar's."""
-        places, read, blind = believed, np.arange(len(believed), dtype=np.int32), others
+        places, blind = believed, others
+        read: Integers = np.arange(len(believed), dtype=np.int32)
         if len(others):  # a shortcut
             places = np.sort(np.concatenate([believed, others]))
             read, blind = np.searchsorted(places, believed), np.searchsorted(places, others)

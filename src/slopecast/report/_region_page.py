@@ -1,6 +1,6 @@
 """Lay a region out as one HTML page. Its size is bounded: the tables hold every point."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,14 @@ from markupsafe import Markup
 
 from slopecast._utils import Flags, Floats
 from slopecast.alerts import LEVELS, Level
-from slopecast.monitor import Retrospect, as_csv, backtest_coverage, region_tables, table_files
+from slopecast.monitor import (
+    Retrospect,
+    action_at,
+    as_csv,
+    backtest_coverage,
+    region_tables,
+    table_files,
+)
 from slopecast.records import DAYS_PER_YEAR, Clock
 from slopecast.region import (
     NEW,
@@ -226,7 +233,11 @@ def _since_last_report(region: Region, retrospect: Retrospect | None) -> pd.Data
 
 
 def render_region(
-    region: Region, title: str, retrospect: Retrospect | None = None, chosen: Sequence[str] = ()
+    region: Region,
+    title: str,
+    retrospect: Retrospect | None = None,
+    chosen: Sequence[str] = (),
+    actions: Mapping[str, str] | None = None,
 ) -> str:
     """Return the page, with every name escaped and every picture inside it."""
     page = _Page(region)
@@ -245,6 +256,7 @@ def render_region(
         title=title,
         verdict=verdict(Level(region.level), is_incomplete=bool(region.problems)),
         region=region,
+        to_do=action_at(region.level, actions),
         earlier=earlier(retrospect, stations, page.clock),
         silent=int((stations["health"] == "late").sum()),
         SILENT_POINTS=SILENT_POINTS,

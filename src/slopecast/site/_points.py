@@ -131,5 +131,6 @@ class PointsJob:
         self._progress("Drawing the report")
         region = replace(self._region, problems=self._problems)
         files = {} if region.forecast is None else {"forecast.csv": monitor.as_csv(region.forecast)}
-        page = report.render_region(region, self._settings.heading, retrospect, self._chosen)
+        title, actions = self._settings.heading, self._settings.actions
+        page = report.render_region(region, title, retrospect, self._chosen, actions)
         return page, files
