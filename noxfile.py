@@ -71,6 +71,8 @@ def oldest(session: nox.Session) -> None:
     ]
     session.install(TORCH)
     session.install("-e", ".[test]", *(r.replace(">=", "==") for r in wanted if ">=" in r))
+    # Two versions of numba would write over each other's compiled kernels.
+    session.env["NUMBA_CACHE_DIR"] = str(Path(session.create_tmp()).resolve())
     tests(session)
 
 

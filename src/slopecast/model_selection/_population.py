@@ -278,8 +278,9 @@ class PopulationSearchCV(BaseSearchCV):
         means = results[f"mean_test_{refit_metric}"]
         if not np.isfinite(means[0]):
             return int(best)
-        splits = range(self.n_splits_)
-        scores = np.column_stack([results[f"split{i}_test_{refit_metric}"] for i in splits])
+        # scikit-learn 1.7 sets `n_splits_` only after this choice.
+        keys = (f"split{i}_test_{refit_metric}" for i in range(len(results)))
+        scores = np.column_stack([results[key] for key in keys if key in results])
         holds = (scores > scores[0] + self.min_gain * np.abs(scores[0])).all(axis=1)
         return int(np.where(holds, means, -np.inf).argmax())
 
