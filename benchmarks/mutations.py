@@ -29,7 +29,7 @@ TESTS = {
     "alerts/_speeding.py": ALERT_TESTS,
     "alerts/_judgement.py": ALERT_TESTS,
     "alerts/_silence.py": ALERT_TESTS,
-    "alerts/_site.py": ALERT_TESTS,
+    "alerts/_site.py": ["tests/alerts/test_references.py", *ALERT_TESTS],
     "alerts/_gauges.py": ["tests/alerts/test_gauges.py"],
     "alerts/_gauge_levels.py": ["tests/alerts/test_gauges.py"],
     "alerts/_reference.py": ["tests/alerts/test_references.py"],

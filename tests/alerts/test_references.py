@@ -174,3 +174,17 @@ def test_no_row_depends_on_a_later_reading(seed):
         stop = table.index[0] + pd.Timedelta(days=day, hours=5)
         early = judged(table[table.index <= stop]).dropna(subset="velocity")[columns]
         assert early.to_numpy().tolist() == whole[whole["date"] <= stop].to_numpy().tolist()
+
+
+def test_a_station_that_is_seldom_read_hears_of_a_moved_base_at_its_next_reading():
+    table = site(base=STEP)
+    table = table[(table["station"] != "A") | (table.index.day == 1)]
+    alerts = judged(table, stale_after="60D").query("station == 'A'")
+    assert alerts["reason"].str.contains(SAID).tolist() == [False, False, False, True]
+
+
+def test_a_moved_base_does_not_hide_that_a_reference_is_silent():
+    table = site(base=STEP, R1=STILL, R2=STILL, R3=STILL)
+    table = table[(table["station"] != "R3") | (table.index < "2024-03-01")]
+    alerts = judged(table, as_of="2024-03-24").drop_duplicates("station", keep="last")
+    assert alerts.set_index("station")["health"][["R1", "R3"]].tolist() == ["jump", "late"]
