@@ -19,7 +19,7 @@ def test_the_columns_and_their_units():
     alerts = assess_alerts(creep(rate=3, size=0.2).rename(columns={"x": "x_mm"}), "x_mm")
     assert " ".join(alerts) == (
         "station date level reason health velocity since unit velocity_error period "
-        "usual_velocity limit"
+        "usual_velocity limit remark"
     )
     assert alerts["velocity_error"][30:].max() <= 0.1 * alerts["velocity"][30:].max()
     assert ((alerts["velocity"] - 3).abs() < 3 * alerts["velocity_error"])[30:].mean() > 0.98
@@ -27,6 +27,20 @@ def test_the_columns_and_their_units():
     assert (last["unit"], alerts.attrs["length_unit"]) == ("mm/day", "mm")
     assert last["usual_velocity"] == pytest.approx(3, abs=last["velocity_error"])
     assert "mm/day" in last["reason"]
+
+
+def test_a_limit_that_is_passed_is_given_exactly():
+    assert assess(creep(rate=3), limits={"warning": 0.1})["limit"].iloc[-1] == 0.1
+
+
+def test_the_remark_is_the_reason_less_the_velocity_and_its_limit():
+    passed = assess(creep(rate=3), limits={"warning": 2}, unit="mm").iloc[-1]
+    assert (passed["level"], passed["remark"]) == ("warning", "")
+    running = assess(failing()).iloc[-1]
+    assert running["reason"].split(". ", 1)[1] == running["remark"]
+    silent = assess(failing(), as_of="2030-01-01").iloc[-1]
+    assert silent["remark"] == silent["reason"]
+    assert "is held" in silent["remark"]
 
 
 def test_a_single_level_compares_by_danger():

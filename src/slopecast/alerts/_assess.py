@@ -106,6 +106,7 @@ def assess_alerts(
         - `velocity_error`, `period`: its standard error, and the days that it covers
         - `usual_velocity`: the speed in quiet times
         - `limit`: the highest of your velocity limits that it has passed, or else the lowest
+        - `remark`: what `reason` says besides the velocity and its limit; it may be empty
         - `sensor`, `quantity`, `value`: only with limits on other sensors, whose rows follow the
           stations'. There `unit`, `period` and `limit` are the value's, and there is no velocity.
 

@@ -85,7 +85,7 @@ VERDICT = np.dtype(
         # What the cause measured, over how long, and what it set that against.
         ("measured", float),
         ("span", float),
-        ("against", np.float32),
+        ("against", float),
         ("jump", np.float32),  # the size of the jump that is being reported
         ("supported_at", np.int32),  # the last row that showed the level
         ("fault_at", np.int32),  # the row at which the jump came, or after which no reading did

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,23 @@ _WORDS = {
     ),
     Cause.OUT_OF_SEASON: (_RISE + ", unusual for this season.", "it was accelerating"),
 }
+# The endings above that only continue the sentence on velocity, and yet tell more than it does.
+_ON_THEIR_OWN = {
+    Cause.LEAP: "That is if the newest reading is right.",
+    Cause.NOT_PERSISTENT: "A higher level awaits confirmation.",
+    Cause.UNCONFIRMED: "A pass of {limit_with_unit} awaits confirmation.",
+    Cause.TOO_FAST: "Over {limit_with_unit} is never normal.",
+}
+
+
+class Explanation(NamedTuple):
+    """A row's `reason`, and its `remark`: what that says besides the velocity and its limit."""
+
+    reason: str
+    remark: str
+
+
+TEXTS = list(Explanation._fields)
 
 
 @compiled_exactly
@@ -111,10 +128,11 @@ class Wording:
         measured: float,
         span: float,
         against: float,
-    ) -> str:
+    ) -> Explanation:
         """Say how fast a station moves, and what that shows."""
         if cause == Cause.YOUNG:
-            return "There are too few readings yet."
+            too_few = "There are too few readings yet."
+            return Explanation(too_few, too_few)
         subject = "Velocity" if self.is_movement else "The rate of change"
         text = f"{subject} is {self.amount(velocity)} over {show_period(period, self.clock)}"
         if is_noise:
@@ -123,20 +141,23 @@ class Wording:
         over = f"over {show_period(span, self.clock)}" if span else "since the first reading"
         called = name.title() if self.is_movement or name != "displacement" else "The change"
         other = f". {called} is {self.amount(measured, name)} {over}"
-        text += _WORDS[Cause(cause)][0].format(
-            other="" if name == "velocity" else other,
-            limit=show_number(against),
-            limit_with_unit=self.amount(against, name),
-            usual=self.amount(against),
-            times=show_number(measured),
-            span=over.removeprefix("over "),
-        )
+        words = {
+            "other": "" if name == "velocity" else other,
+            "limit": show_number(against),
+            "limit_with_unit": self.amount(against, name),
+            "usual": self.amount(against),
+            "times": show_number(measured),
+            "span": over.removeprefix("over "),
+        }
+        ending = _WORDS[Cause(cause)][0].format_map(words)
+        remark = ending.partition(". ")[2] or _ON_THEIR_OWN.get(Cause(cause), "").format_map(words)
+        notes = ""
         if cause in (Cause.QUIET, Cause.FASTER) and not self.has_floors:
             unknown = "The unit" if self.clock.in_days else "The unit of time"
-            text += f" {unknown} is unknown, so speed alone raises nothing."
+            notes += f" {unknown} is unknown, so speed alone raises nothing."
         if not self.is_movement:
-            text += " By its name or role this is no movement, so only your limits can raise it."
-        return text
+            notes += " By its name or role this is no movement, so only your limits can raise it."
+        return Explanation(text + ending + notes, (remark + notes).strip())
 
 
 def group_rows(*keys: Any) -> tuple[Integers, Integers]:
@@ -154,7 +175,7 @@ def group_rows(*keys: Any) -> tuple[Integers, Integers]:
     return groups, rows
 
 
-def _findings(verdicts: Records, wording: Wording) -> tuple[list[str], Integers]:
+def _findings(verdicts: Records, wording: Wording) -> tuple[list[Explanation], Integers]:
     """Return the sentences on what the readings show, and which one each row takes."""
     cause = verdicts["cause"]
     # Rounding must not take a value back under the limit that it has passed.
@@ -201,8 +222,8 @@ def _fault(verdict: Any, fault_date: Any, wording: Wording) -> str:
     return "A component has no reading." if verdict["health"] == LATE else ""
 
 
-def explain(verdicts: Records, dates: pd.Index, wording: Wording) -> Any:
-    """Return each row's reason. `supported_at` and `fault_at` are rows here, as of `dates`."""
+def explain(verdicts: Records, dates: pd.Index, wording: Wording) -> dict[str, Any]:
+    """Return the columns of `TEXTS`. `supported_at` and `fault_at` are rows, as of `dates`."""
     sentences, taken = _findings(verdicts, wording)
     is_held = (verdicts["supported_at"] != np.arange(len(taken))) & (verdicts["level"] > NORMAL)
     special = np.flatnonzero(is_held | (verdicts["health"] != OK))
@@ -219,7 +240,9 @@ def explain(verdicts: Records, dates: pd.Index, wording: Wording) -> Any:
         if source[row] >= 0:
             level, then = LEVELS[own["level"][row]], _WORDS[verdicts["cause"][source[row]]][1]
             parts.append(f"The {level} is held from {show_time(source_date)}, when {then}.")
-        if finding[row] >= 0:
-            parts.append(sentences[finding[row]])
-        sentences.append(" ".join(parts).strip())
-    return pd.array(sentences, dtype=_SHARED_TEXT).take(taken)
+        found = sentences[finding[row]] if finding[row] >= 0 else Explanation("", "")
+        sentences.append(Explanation(*(" ".join([*parts, text]).strip() for text in found)))
+    return {
+        name: pd.array([getattr(one, name) for one in sentences], dtype=_SHARED_TEXT).take(taken)
+        for name in TEXTS
+    }

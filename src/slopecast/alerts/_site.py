@@ -8,7 +8,7 @@ import pandas as pd
 
 from slopecast._utils import Flags, Floats, Integers
 from slopecast.alerts._levels import ALARM, JUMP, LEVELS, NO_DATA, OK, WARNING, WATCH
-from slopecast.alerts._reasons import Wording
+from slopecast.alerts._reasons import TEXTS, Wording
 from slopecast.alerts._reference import Referenced
 from slopecast.records import Clock, show_time
 
@@ -16,6 +16,11 @@ from slopecast.records import Clock, show_time
 PROBABILITY_LIMITS = {"watch": 0.2, "warning": 0.5}
 # A move of the instrument or the base is reported for this many days: one round of weekly readings.
 _BASE_REPORTED = 7.0
+
+
+def _add_note(alerts: pd.DataFrame, rows: Any, before: Any = "", after: Any = "") -> None:
+    for name in TEXTS:
+        alerts.loc[rows, name] = (before + alerts.loc[rows, name] + after).str.strip()
 
 
 def add_forecasts(
@@ -37,7 +42,7 @@ def add_forecasts(
     if len(raised):
         words = "The forecast gives a {:.0%} chance of passing the limit. ".format
         alerts.loc[raised, "level"] = levels[raised]
-        alerts.loc[raised, "reason"] = chances[raised].map(words) + alerts.loc[raised, "reason"]
+        _add_note(alerts, raised, before=chances[raised].map(words))
     return levels
 
 
@@ -65,7 +70,7 @@ def require_agreement(alerts: pd.DataFrame, is_first: Flags, places: Integers, n
     for level in (WARNING, ALARM):
         lowered = (levels == level) & (agreed < level)
         note = f" Alone it would be {LEVELS[level]}, but fewer than {needed} stations agree."
-        alerts.loc[lowered, "reason"] += note
+        _add_note(alerts, lowered, after=note)
     alerts["level"] = agreed
 
 
@@ -88,8 +93,8 @@ def report_base(
         f"{show_time(wording.clock.time(when))}; the readings are taken relative to them."
         for when, size in zip(base.moved_at, base.sizes, strict=True)
     ]
-    own, reasons = np.array(notes, dtype=object)[move[is_recent]], alerts["reason"][is_recent]
-    is_reference = alerts["station"].isin(references)
-    reasons = (own + " " + reasons).where(is_reference, reasons + " " + own)
-    alerts.loc[is_recent, "reason"] = reasons
+    own = np.array(notes, dtype=object)[move[is_recent]]
+    is_reference = alerts["station"].isin(references).to_numpy()
+    leads = is_reference[is_recent]
+    _add_note(alerts, is_recent, np.where(leads, own + " ", ""), np.where(leads, "", " " + own))
     alerts.loc[is_recent & is_reference & (alerts["health"] == OK), "health"] = JUMP

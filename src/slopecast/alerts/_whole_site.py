@@ -248,7 +248,7 @@ def judge_site(request: Request, candidates: Sequence[Any] = ()) -> JudgedSite:
     dates, is_first = calendar.dates[places], np.diff(codes, prepend=-1) != 0
     wording = Wording(clock, unit, millimetres is not None, moves)
     columns = {"station": names[codes], "date": dates, "level": verdicts["level"]}
-    columns |= {"reason": explain(verdicts, dates, wording), "health": verdicts["health"].copy()}
+    columns |= explain(verdicts, dates, wording) | {"health": verdicts["health"].copy()}
     alerts = pd.DataFrame(columns | {"velocity": verdicts["velocity"].copy()}, copy=False)
 
     # 3. What looks beyond one station.
@@ -266,6 +266,8 @@ def judge_site(request: Request, candidates: Sequence[Any] = ()) -> JudgedSite:
     alerts["unit"] = pd.Categorical.from_codes(np.zeros_like(by_plan[0]), [wording.velocity_unit])
     for name in NUMBERS[1:]:
         alerts[name] = verdicts[name]
+    # Tables that are read by position keep their earlier columns in place.
+    alerts["remark"] = alerts.pop("remark")
     if request.as_of is not None:
         alerts = alerts[places <= calendar.last_place].reset_index(drop=True)
 

@@ -188,9 +188,10 @@ def _with_held(alerts: pd.DataFrame, held: pd.DataFrame, unread: list[Any], as_o
         rows = joined.index[joined["station"] == own.station]
         since_shown = rows[joined.loc[rows, "date"] >= own.last_shown].union(rows[-1:])
         joined.loc[since_shown, ["level", "since"]] = own.level, own.since
-        joined.loc[rows[-1], ["health", "reason"]] = own.health, own.reason
+        joined.loc[rows[-1], ["health", "reason", "remark"]] = own.health, own.reason, own.reason
     rows = held.loc[is_unread, _VERDICT].assign(date=as_of, unit=alerts["unit"].cat.categories[0])
     rows = rows.astype({name: alerts[name].dtype for name in ("level", "health", "unit")})
+    rows["remark"] = rows["reason"]
     joined = pd.concat([joined, rows], ignore_index=True) if len(rows) else joined
     joined.attrs = alerts.attrs
     return joined
