@@ -85,8 +85,7 @@ def test_the_long_table_has_no_triggers(save):
 
 
 def test_choosing_points(save, monkeypatch):
-    monkeypatch.setattr("slopecast.io.points._wide._BLOCK_BYTES", 128)
-    monkeypatch.setattr("slopecast.io.points._wide._BLOCKS_AT_ONCE", 1)
+    monkeypatch.setattr("slopecast.io._files._BLOCK_BYTES", 128)
     path = save(wide())
     assert read_points(path, (11.05, 46, 11.25, 47)).table["id"].tolist() == ["1a", "NA"]
     assert len(read_points(path, (170, 46, 11.15, 47))) == 2
@@ -97,6 +96,32 @@ def test_choosing_points(save, monkeypatch):
         read_points(path, (0, 0, 1, 1))
     with pytest.raises(ValueError, match="no coherence"):
         read_points(save(wide(code=list("abcd"))), min_coherence=0.5)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+def test_a_block_may_end_anywhere(save, monkeypatch, line_end, encoding):
+    names = [f"点{number}" for number in range(80)]
+    table = pd.concat([wide()] * 20).assign(pid=names)
+    path = save(table, lineterminator=line_end, encoding=encoding)
+    path.write_bytes((path.read_bytes().decode(encoding) + 400 * line_end).encode(encoding))
+    for size in range(128, 190, 7):
+        monkeypatch.setattr("slopecast.io._files._BLOCK_BYTES", size)
+        points = read_points(path, encoding=encoding)
+        assert points.table["id"].tolist() == names
+        assert_allclose(points.displacement, np.tile(MOVED, (20, 1)), rtol=1e-6)
+
+
+def test_the_first_fault_is_named_by_its_line_in_any_block(save, monkeypatch):
+    monkeypatch.setattr("slopecast.io._files._BLOCK_BYTES", 256)
+    table = pd.concat([wide()] * 20, ignore_index=True).astype(object)
+    table.loc[[61, 70], "20190112"] = "x"
+    with pytest.raises(ValueError, match="'20190112' has 'x' on line 63,"):
+        read_points(save(table))
+    with save(wide()).open("ab") as file:
+        file.write(bytes(1000))
+    with pytest.raises(ValueError, match="damaged"):
+        read_points(file.name)
 
 
 def test_ortho_tiles_are_placed_from_their_projection(save):

@@ -13,10 +13,13 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import chardet
+import pyarrow as pa
 
 MAX_BYTES = 2**30
 PARQUET_SUFFIXES = {".parquet", ".pq"}
-_HEAD_BYTES = 2**18
+# For a file that is read in blocks. The largest EGMS tiles are about half of this.
+_MAX_STREAMED_BYTES = 2**33
+_HEAD_BYTES, _BLOCK_BYTES = 2**18, 2**22
 # A header is too little text to tell more encodings apart; others need encoding=.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1251", "cp1252"]
 _ENCODINGS += ["gb18030", "cp932", "euc_jis_2004"]
@@ -74,7 +77,7 @@ def _refuse_other_format(name: str, verb: str) -> None:
         raise ValueError(f"it {verb} {found[0]}, which slopecast does not read. {found[1]}")
 
 
-def open_bytes(path: Path) -> tuple[Any, int]:
+def _open_bytes(path: Path) -> tuple[Any, int]:
     """Return a stream of the file's uncompressed bytes, and the least that their number can be."""
     suffix = path.suffix.lower()
     if suffix != ".zip":
@@ -101,7 +104,7 @@ def _decode(content: bytes, encoding: str | None, errors: str) -> tuple[str, str
 
 def read_as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
     """Return the file's text as UTF-8 with plain line ends, and its own encoding."""
-    stream, size = open_bytes(path)
+    stream, size = _open_bytes(path)
     with stream:
         refuse_large(size)
         content = stream.read(MAX_BYTES + 1)
@@ -117,7 +120,23 @@ def read_as_utf8(path: Path, encoding: str | None) -> tuple[bytes, str]:
 
 def read_head(path: Path, encoding: str | None) -> tuple[str, str, int]:
     """Return the start of the file's text, its encoding, and the least size of the whole."""
-    stream, size = open_bytes(path)
+    stream, size = _open_bytes(path)
     with stream:
         # The cut may fall inside a character.
         return *_decode(stream.read(_HEAD_BYTES), encoding, "ignore"), size
+
+
+def read_in_blocks(path: Path, encoding: str, n_skipped: int) -> Iterator[memoryview]:
+    """Yield the file's text as UTF-8 in blocks of whole lines, without its first lines."""
+    stream, size = _open_bytes(path)
+    with stream:
+        if size > _MAX_STREAMED_BYTES:
+            raise ValueError("it is too large; the limit is 8 GiB. Split it.")
+        text = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf-8")
+        rest = b"".join(text.read(_BLOCK_BYTES).splitlines(keepends=True)[n_skipped:])
+        while block := rest + (more := text.read(_BLOCK_BYTES)):
+            end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1 if more else len(block)
+            if not end:
+                raise ValueError("it has a line of several megabytes, so it is damaged.")
+            yield memoryview(block)[:end]
+            rest = block[end:]

@@ -1,11 +1,11 @@
 """Read a table that has a row for each point and a column for each date, block by block."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from joblib import cpu_count
 from numpy.typing import NDArray
 from pyarrow import csv
 
+from slopecast._utils import Flags
 from slopecast.io._delimited import DELIMITERS, split_lines
-from slopecast.io._files import PARQUET_SUFFIXES, open_bytes, read_head
+from slopecast.io._files import PARQUET_SUFFIXES, read_head, read_in_blocks
 from slopecast.io._header import has_date
 from slopecast.io._numbers import HUGE, decimal_mark
 from slopecast.io._options import MISSING_MARKS, counted, plain
@@ -47,11 +49,9 @@ _EGMS_COLUMNS = {"mp_type", "rmse", "rmse_ts", "temporal_coherence", "amplitude_
 _EGMS_COLUMNS |= {"mean_velocity", "mean_velocity_std", "acceleration_std", "seasonality"}
 _EGMS_COLUMNS |= {"seasonality_std", "los_east", "height_ortho", "height_wgs84"}
 
-# The largest EGMS tiles are about half of this.
-_MAX_WIDE_BYTES = 2**33
 _TITLE_LINES = 50
-# Arrow is fastest on blocks that fit the cache, and pandas on several of those at once.
-_BLOCK_BYTES, _BLOCKS_AT_ONCE = 2**19, 16
+# One thread reads the file and keeps the results, and it cannot serve more than these.
+_MAX_THREADS = 8
 _YEARS = re.compile(r"(?:19|20)\d\d")
 _GAPS = pa.array(MISSING_MARKS)
 _NO_DATA = [-99999, -32768, -9999, -999, 9999]
@@ -160,6 +160,11 @@ class WideFile:
     decimal: str = "."
     encoding: str = "utf-8"
 
+    @property
+    def numbers(self) -> list[str]:
+        """What Arrow calls the columns, since their own names may be blank or repeated."""
+        return [str(number) for number in range(len(self.names))]
+
 
 def _sniff_text(path: Path, encoding: str | None) -> WideFile | None:
     text, encoding, size = read_head(path, encoding)
@@ -200,43 +205,23 @@ def _skip_blank(row: Any) -> str:
     return "error" if row.text.strip() else "skip"
 
 
-def _batches(path: Path, file: WideFile, header: WideHeader) -> Iterator[Any]:
-    """Yield blocks of rows, with the columns named by their numbers."""
-    numbered = [str(number) for number in range(len(file.names))]
-    if path.suffix.lower() in PARQUET_SUFFIXES:
-        import pyarrow.parquet
-
-        with pyarrow.parquet.ParquetFile(path) as source:
-            for batch in source.iter_batches():
-                yield pa.Table.from_batches([batch]).rename_columns(numbered)
-        return
-
-    # Attributes are read as text, since the first block does not show what the later ones hold.
+def _parse(lines: Any, file: WideFile, header: WideHeader) -> Any:
+    """Return whole lines of UTF-8 as an Arrow table, with the columns named by their numbers."""
+    # Attributes are read as text, since one block does not show what the others hold.
     types = {str(number): pa.string() for number in header.attributes}
     types |= {str(number): pa.float32() for number in header.dates.index}
-    stream, size = open_bytes(path)
-    with stream:
-        if size > _MAX_WIDE_BYTES:
-            raise ValueError("it is too large; the limit is 8 GiB. Split it.")
-        reader = csv.open_csv(
-            stream,
-            csv.ReadOptions(
-                use_threads=False,
-                block_size=_BLOCK_BYTES,
-                skip_rows=file.header_lines,
-                column_names=numbered,
-                encoding=file.encoding,
-            ),
-            csv.ParseOptions(delimiter=file.delimiter, invalid_row_handler=_skip_blank),
-            csv.ConvertOptions(
-                column_types=types,
-                include_columns=list(types),
-                null_values=[*MISSING_MARKS, *(f" {mark}" for mark in MISSING_MARKS)],
-                decimal_point=file.decimal,
-            ),
-        )
-        while blocks := list(islice(filter(len, reader), _BLOCKS_AT_ONCE)):
-            yield pa.Table.from_batches(blocks)
+    return csv.read_csv(
+        pa.py_buffer(lines),
+        # With its own threads, Arrow does not say which line is at fault.
+        csv.ReadOptions(use_threads=False, block_size=len(lines), column_names=file.numbers),
+        csv.ParseOptions(delimiter=file.delimiter, invalid_row_handler=_skip_blank),
+        csv.ConvertOptions(
+            column_types=types,
+            include_columns=list(types),
+            null_values=[*MISSING_MARKS, *(f" {mark}" for mark in MISSING_MARKS)],
+            decimal_point=file.decimal,
+        ),
+    )
 
 
 def _attribute(cells: Any, decimal: str) -> pd.Series:
@@ -280,7 +265,41 @@ def _matrix(columns: Any) -> NDArray[np.float32]:
     single = pa.schema(dict.fromkeys(columns.column_names, pa.float32()))
     if columns.schema != single:
         columns = columns.cast(single, safe=False)
-    return np.concatenate([batch.to_tensor(null_to_nan=True) for batch in columns.to_batches()])
+    if not len(columns):
+        return np.empty(columns.shape, np.float32)
+    (batch,) = columns.combine_chunks().to_batches()
+    return np.asarray(batch.to_tensor(null_to_nan=True))
+
+
+def _blocks(path: Path, file: WideFile, header: WideHeader) -> Iterator[tuple[pd.DataFrame, Any]]:
+    """Yield the attributes and the readings of each block of rows."""
+
+    def split(rows: Any) -> tuple[pd.DataFrame, Any]:
+        dated = rows.select([str(number) for number in header.dates.index])
+        return _attributes(rows, file, header), _matrix(dated)
+
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        import pyarrow.parquet
+
+        with pyarrow.parquet.ParquetFile(path) as source:
+            for batch in source.iter_batches():
+                yield split(pa.table(batch).rename_columns(file.numbers))
+        return
+
+    n_threads = min(cpu_count(), _MAX_THREADS)
+    with ThreadPoolExecutor(n_threads) as pool:
+        started: deque[Future[Any]] = deque()
+        for lines in read_in_blocks(path, file.encoding, file.header_lines):
+            started.append(pool.submit(lambda part: split(_parse(part, file, header)), lines))
+            if len(started) > 2 * n_threads:
+                yield started.popleft().result()
+        yield from (block.result() for block in started)
+
+
+def _is_named(table: pd.DataFrame, pattern: str) -> Flags:
+    """Flag the ids that match. pandas would study the pattern anew for each block."""
+    ids = pa.array(table["id"]).fill_null("")
+    return np.asarray(pc.match_substring_regex(ids, f"^({pattern})$", ignore_case=True))
 
 
 def _blank_codes(block: Any) -> int:
@@ -293,16 +312,16 @@ def _blank_codes(block: Any) -> int:
     return int(np.count_nonzero(is_code))
 
 
-def _explain(error: pa.ArrowInvalid, file: WideFile) -> str:
+def _explain(error: pa.ArrowInvalid, file: WideFile, n_read: int) -> str:
     """Shorten Arrow's complaint, which quotes a whole row."""
     message = str(error)
     row = re.search(r"Row #(\d+)", message)
-    where = f"line {row[1]}" if row else "a line"
+    where = f"line {file.header_lines + n_read + int(row[1])}" if row else "a line"
     if cut := re.search(r"Expected (\d+) columns, got (\d+)", message):
         return f"{where} has {cut[2]} cells, not {cut[1]}. The file is damaged or cut short."
     if bad := re.search(r"column #(\d+).*invalid value '(.{0,40}?)'", message):
         return f"{file.names[int(bad[1])]!r} has {bad[2]!r} on {where}, which is not a number."
-    return "it has a header but no data rows." if "Empty" in message else message[:200]
+    return message[:200]
 
 
 def read_wide(path: Path, file: WideFile, header: WideHeader, selection: Selection) -> Points:
@@ -315,14 +334,12 @@ def read_wide(path: Path, file: WideFile, header: WideHeader, selection: Selecti
     changes: list[str] = []
     n_read = n_coded = 0
     try:
-        for batch in _batches(path, file, header):
-            table = _attributes(batch, file, header)
+        for table, block in _blocks(path, file, header):
             if "id" not in table:
                 table["id"] = (table.index + n_read + 1).astype(str)
             n_read += len(table)
-            block = _matrix(batch.select([str(number) for number in header.dates.index]))
-            is_empty_row = table["id"].eq("").to_numpy() & np.isnan(block).all(axis=1)
-            is_total = table["id"].str.fullmatch(SUMMARY, case=False).to_numpy(bool)
+            is_empty_row = _is_named(table, "") & np.isnan(block).all(axis=1)
+            is_total = _is_named(table, SUMMARY)
             changes += [f"Skipped the row {label!r}." for label in table["id"].array[is_total]]
             kept = selection.keeps(table) & ~is_empty_row & ~is_total
             if not kept.all():
@@ -332,7 +349,7 @@ def read_wide(path: Path, file: WideFile, header: WideHeader, selection: Selecti
             readings += block.data
             refuse_many(sum(map(len, tables)), len(header.dates))
     except pa.ArrowInvalid as error:
-        raise ValueError(_explain(error, file)) from error
+        raise ValueError(_explain(error, file, n_read)) from error
     if not n_read:
         raise ValueError("it has a header but no data rows.")
     if n_coded:
