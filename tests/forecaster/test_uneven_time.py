@@ -6,6 +6,7 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 import slopecast as sc
+from slopecast.windows import Timeline
 
 TARGET = "displacement_mm"
 BOUNDS = ["forecast", "lower", "upper"]
@@ -85,6 +86,17 @@ def test_a_gauge_that_is_read_more_often_is_summed_over_the_targets_steps():
     model = drift(horizon=1, estimator=Ridge(1e-6), history=2).fit(table)
     assert model.step_ == "1 day"
     assert_allclose(model.predict(table)["forecast"], rain.sum(), atol=1e-3)
+
+
+def test_no_rain_is_lost_beside_a_missed_survey():
+    gauge = pd.DataFrame({"rain_mm": 1.0}, line(np.arange(300)).index)
+    for seed in range(8):
+        days = 7 * np.arange(40) + np.random.default_rng(seed).integers(0, 3, 40)
+        table = pd.concat([line(np.delete(days, [10, 18, 19, 30])), gauge])
+        timeline = Timeline.of(table, TARGET, triggers=None, time=None, station=None)
+        moved, rain = timeline.live(timeline.grid()).values[0]
+        assert np.isnan(moved).sum() >= 4
+        assert rain[1:].sum() == pytest.approx(days[-1] - days[0], abs=7)
 
 
 def test_elapsed_time():

@@ -105,7 +105,11 @@ class UnevenRecord:
         anchors[cells] = time[exact]
 
         # Triggers are taken as they stood when each step's reading was made.
-        edges = np.maximum.accumulate(anchors)
+        # A gap is as late as the step before it. At any other hour, whole days of rain would seem
+        # to leave a part of it uncovered.
+        is_near[cells] = True
+        before = np.maximum.accumulate(np.where(is_near, np.arange(len(slots)), 0))
+        edges = np.maximum.accumulate(slots + (anchors - slots)[before])
         columns = [values[1:]]
         for series, is_amount in zip(self.series[1:], self.is_amount[1:], strict=True):
             read = slice(*series.bounds[station : station + 2])
