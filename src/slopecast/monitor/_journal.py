@@ -216,8 +216,7 @@ class Journal:
 
     def told(self) -> dict[str, Told]:
         """Return what each destination has heard."""
-        # An earlier journal lacks the last column.
-        rows = self._connection.execute("SELECT * FROM told")
+        rows = self._connection.execute(f"SELECT {_columns(Told)} FROM told")
         return {row[0]: Told(*row) for row in rows}
 
     def enter(self, entry: Entry, settings: str, changes: pd.DataFrame) -> None:
@@ -253,8 +252,6 @@ class Journal:
 
     def tell(self, told: Told) -> None:
         """Note what a destination has heard."""
-        if "ahead" not in self._table("SELECT * FROM told LIMIT 0"):
-            self._connection.execute("ALTER TABLE told ADD COLUMN ahead TEXT DEFAULT ''")
         self._insert("REPLACE INTO told", _columns(Told), [astuple(told)])
 
 
