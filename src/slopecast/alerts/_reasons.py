@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +59,7 @@ class Explanation(NamedTuple):
 
 
 TEXTS = list(Explanation._fields)
+_TOO_FEW = Explanation("There are too few readings yet.", "There are too few readings yet.")
 
 
 @compiled_exactly
@@ -85,7 +86,12 @@ def show_number(value: float) -> str:
 
 def show_period(period: float, clock: Clock) -> str:
     """Write a length of time in its natural unit."""
-    if not clock.in_days:
+    return _show_period(period, clock.in_days)
+
+
+@lru_cache(maxsize=4096)
+def _show_period(period: float, in_days: bool) -> str:
+    if not in_days:
         count = float(f"{period:.2g}")
         return f"{show_number(count)} unit{'' if count == 1 else 's'} of time"
     name, size = next((pair for pair in _PERIODS if period >= 0.95 * pair[1]), _PERIODS[-1])
@@ -118,25 +124,16 @@ class Wording:
         }
         return f"{show_number(value)} {units[quantity]}".strip()
 
-    def finding(
-        self,
-        cause: int,
-        velocity: float,
-        period: float,
-        is_noise: bool,
-        quantity: int,
-        measured: float,
-        span: float,
-        against: float,
-    ) -> Explanation:
-        """Say how fast a station moves, and what that shows."""
-        if cause == Cause.YOUNG:
-            too_few = "There are too few readings yet."
-            return Explanation(too_few, too_few)
+    def opening(self, velocity: float, period: float, is_noise: bool) -> str:
+        """Begin a sentence with how fast a station moves."""
         subject = "Velocity" if self.is_movement else "The rate of change"
         text = f"{subject} is {self.amount(velocity)} over {show_period(period, self.clock)}"
-        if is_noise:
-            text += " (within the noise)"
+        return f"{text} (within the noise)" if is_noise else text
+
+    def ending(
+        self, cause: int, quantity: int, measured: float, span: float, against: float
+    ) -> Explanation:
+        """End it with what that shows."""
         name = QUANTITIES[quantity]
         over = f"over {show_period(span, self.clock)}" if span else "since the first reading"
         called = name.title() if self.is_movement or name != "displacement" else "The change"
@@ -157,7 +154,7 @@ class Wording:
             notes += f" {unknown} is unknown, so speed alone raises nothing."
         if not self.is_movement:
             notes += " By its name or role this is no movement, so only your limits can raise it."
-        return Explanation(text + ending + notes, (remark + notes).strip())
+        return Explanation(ending + notes, (remark + notes).strip())
 
 
 def group_rows(*keys: Any) -> tuple[Integers, Integers]:
@@ -200,9 +197,15 @@ def _findings(verdicts: Records, wording: Wording) -> tuple[list[Explanation], I
     listed = [*zip(*(column[examples].tolist() for column in details), strict=True), (0, 0, 0, 0)]
 
     groups, rows = group_rows(*keys, detail)
-    columns = (column[rows].tolist() for column in (*keys, detail))
-    sentences = [wording.finding(*values, *listed[k]) for *values, k in zip(*columns, strict=True)]
-    return sentences, groups
+    opening, ending = cache(wording.opening), cache(wording.ending)
+
+    def sentence(cause: int, velocity: float, period: float, is_noise: bool, k: int) -> Explanation:
+        if cause == Cause.YOUNG:
+            return _TOO_FEW
+        rest, remark = ending(cause, *listed[k])
+        return Explanation(opening(velocity, period, is_noise) + rest, remark)
+
+    return list(map(sentence, *(column[rows].tolist() for column in (*keys, detail)))), groups
 
 
 def _fault(verdict: Any, fault_date: Any, wording: Wording) -> str:
@@ -222,27 +225,40 @@ def _fault(verdict: Any, fault_date: Any, wording: Wording) -> str:
     return "A component has no reading." if verdict["health"] == LATE else ""
 
 
+def _leads(
+    verdicts: Records, rows: Integers, source: Integers, dates: pd.Index, wording: Wording
+) -> tuple[list[str], Integers]:
+    """Return the sentences on faults and held levels, and which one each of `rows` takes."""
+    own = verdicts[rows]
+    keys = own["level"], own["health"], own["fault_at"], own["is_zero"], own["is_blind"], source
+    groups, examples = group_rows(*keys)
+    own, source = own[examples], source[examples]
+    leads = []
+    for verdict, shown_at, fault_date, shown_date in zip(
+        own, source, dates[own["fault_at"]], dates[source], strict=True
+    ):
+        lead = _fault(verdict, fault_date, wording)
+        if shown_at >= 0:
+            level, then = LEVELS[verdict["level"]], _WORDS[verdicts["cause"][shown_at]][1]
+            lead += f" The {level} is held from {show_time(shown_date)}, when {then}."
+        leads.append(lead)
+    return leads, groups
+
+
 def explain(verdicts: Records, dates: pd.Index, wording: Wording) -> dict[str, Any]:
     """Return the columns of `TEXTS`. `supported_at` and `fault_at` are rows, as of `dates`."""
     sentences, taken = _findings(verdicts, wording)
     is_held = (verdicts["supported_at"] != np.arange(len(taken))) & (verdicts["level"] > NORMAL)
     special = np.flatnonzero(is_held | (verdicts["health"] != OK))
-    own = verdicts[special]
-    source = np.where(is_held[special], own["supported_at"], -1)
-    finding = np.where(own["is_blind"], -1, taken[special])
-    groups, rows = group_rows(
-        own["level"], own["health"], own["fault_at"], own["is_zero"], source, finding
-    )
+    source = np.where(is_held, verdicts["supported_at"], -1)[special]
+    leads, lead = _leads(verdicts, special, source, dates, wording)
+    finding = np.where(verdicts["is_blind"], -1, taken)[special]
+    groups, rows = group_rows(lead, finding)
     taken[special] = len(sentences) + groups
-    fault_dates = dates[own["fault_at"][rows]]
-    for row, fault_date, source_date in zip(rows, fault_dates, dates[source[rows]], strict=True):
-        parts = [_fault(own[row], fault_date, wording)]
-        if source[row] >= 0:
-            level, then = LEVELS[own["level"][row]], _WORDS[verdicts["cause"][source[row]]][1]
-            parts.append(f"The {level} is held from {show_time(source_date)}, when {then}.")
-        found = sentences[finding[row]] if finding[row] >= 0 else Explanation("", "")
-        sentences.append(Explanation(*(" ".join([*parts, text]).strip() for text in found)))
-    return {
-        name: pd.array([getattr(one, name) for one in sentences], dtype=_SHARED_TEXT).take(taken)
-        for name in TEXTS
-    }
+    pairs = list(zip(lead[rows].tolist(), finding[rows].tolist(), strict=True))
+    columns = {}
+    for name in TEXTS:
+        texts = [getattr(sentence, name) for sentence in sentences]
+        texts += [f"{leads[j]} {texts[k] if k >= 0 else ''}".strip() for j, k in pairs]
+        columns[name] = pd.array(texts, dtype=_SHARED_TEXT).take(taken)
+    return columns

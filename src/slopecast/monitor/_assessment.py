@@ -25,7 +25,8 @@ from slopecast.monitor._coordinates import read_coordinates
 from slopecast.monitor._hold import Files, hold
 from slopecast.monitor._memory import Memory
 from slopecast.monitor._rules import Rules, as_rules, for_stations, own_option
-from slopecast.monitor._unread import describe, find_unreadable, station_names, without_readings
+from slopecast.monitor._unread import describe, find_unreadable, without_readings
+from slopecast.motion import station_names
 from slopecast.records import Monitoring, as_list, resolve
 from slopecast.region import site_level
 
@@ -284,7 +285,8 @@ def assess(
     """
     site = resolve(table, time=time, station=station).by_time()
     columns = list(target) if isinstance(target, list) else [target]
-    names, memory, given = station_names(site, columns), Memory.of(previous), as_rules(alert_rules)
+    names = list(station_names(site, columns))
+    memory, given = Memory.of(previous), as_rules(alert_rules)
     finder = GaugeFinder(site, pd.Index(names), given.as_of)
     own_limits = for_stations(given, lambda name: name in names).station_limits
     gauges = {gauge.name: gauge for gauge in finder.find(given.limits, own_limits)}

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from slopecast.monitor._formats import require_degrees
+from slopecast.monitor._memory import PLACE
 
-DEGREES = ["longitude", "latitude"]
 METRES = ["easting", "northing"]
 # On a sphere of the Earth's mean radius, which is within 0.6% anywhere.
 _METRES_PER_DEGREE = 111_195
@@ -18,13 +18,13 @@ def read_coordinates(given: pd.DataFrame | None, problems: list[str]) -> pd.Data
     """
     if given is None or given.empty:
         return None
-    columns = [name for pair in (DEGREES, METRES) if set(pair) <= set(given) for name in pair]
+    columns = [name for pair in (PLACE, METRES) if set(pair) <= set(given) for name in pair]
     try:
         if not columns:
-            raise ValueError(f"They need the columns {DEGREES} or {METRES}.")
+            raise ValueError(f"They need the columns {PLACE} or {METRES}.")
         coordinates = given[columns].astype(float).set_axis(given.index.map(str))
-        if DEGREES[0] in coordinates:
-            require_degrees(*coordinates[DEGREES].to_numpy().T)
+        if PLACE[0] in coordinates:
+            require_degrees(*coordinates[PLACE].to_numpy().T)
     except ValueError as error:
         problems.append(f"The coordinates were not used. {error}")
         return None
@@ -33,7 +33,7 @@ def read_coordinates(given: pd.DataFrame | None, problems: list[str]) -> pd.Data
 
 def in_metres(coordinates: pd.DataFrame) -> pd.DataFrame:
     """Return `easting` and `northing`, from whichever pair places more stations."""
-    pairs = [coordinates[pair].dropna() for pair in (METRES, DEGREES) if pair[0] in coordinates]
+    pairs = [coordinates[pair].dropna() for pair in (METRES, PLACE) if pair[0] in coordinates]
     placed = max(pairs, key=len)
     if METRES[0] in placed or placed.empty:
         return placed.set_axis(METRES, axis=1)

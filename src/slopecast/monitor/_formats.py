@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopecast._utils import Floats
+from slopecast.monitor._memory import PLACE
 
 # More than any sensor resolves, and few enough to hide the noise of arithmetic.
 _DIGITS = 12
@@ -22,17 +23,16 @@ _EXACT_POWER = 22
 # A spreadsheet that splits on semicolons or tabs ignores our quotes, so a cell may begin after any
 # of those or a line break. Some also read the full-width and small forms of = + - @ as formulas.
 _FORMULA_START = re.compile(
-    r"""(^|[;\t\r\n])(?=[\s"\x00-\x1f]*[=+\-@\uff1d\uff0b\uff0d\uff20\ufe66\ufe62\ufe63\ufe6b])"""
+    r"""[;\t\r\n](?=[\s"\x00-\x1f]*[=+\-@\uff1d\uff0b\uff0d\uff20\ufe66\ufe62\ufe63\ufe6b])"""
 )
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
-_DEGREES = ["longitude", "latitude"]
 # About a millimetre on the ground.
 _DEGREE_DECIMALS = 8
 
 
 def _text_cell(text: str) -> str:
     """Put an apostrophe before each would-be formula, and quote the cell if it needs that."""
-    text = _FORMULA_START.sub(r"\1'", text)
+    text = _FORMULA_START.sub(lambda start: f"{start[0]}'", f"\n{text}")[1:]
     if _NEEDS_QUOTES.search(text):
         return '"' + text.replace('"', '""') + '"'
     return text
@@ -59,14 +59,16 @@ def _distinct_cells(column: pd.Series, write: Callable[[pd.Index], list[str]]) -
     return pa.array(write(distinct), pa.large_string()).take(pa.array(codes, mask=codes < 0))
 
 
-def _joined(parts: list[Any], separator: str, blank: str) -> list[str]:
-    """Join columns of cells, and plain text, row by row. `blank` stands for a missing cell."""
-    texts = [
-        pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in parts
-    ]
-    between = pa.scalar(separator, pa.large_string())
-    options = pc.JoinOptions("replace", blank)
-    return pc.binary_join_element_wise(*texts, between, options=options).to_pylist()
+def _joined(parts: list[Any], between_cells: str, between_rows: str, blank: str) -> Any:
+    """Join columns of cells, and plain text, into UTF-8. `blank` stands for a missing cell."""
+    *texts, line_end = (
+        pa.scalar(part, pa.large_string()) if isinstance(part, str) else part
+        for part in (*parts, between_cells, between_rows)
+    )
+    rows = pc.binary_join_element_wise(*texts, options=pc.JoinOptions("replace", blank))
+    # Joined in Python, a long history would be copied three times more.
+    as_one_list = pa.LargeListArray.from_arrays([0, len(rows)], rows)
+    return pc.binary_join(as_one_list, line_end)[0].as_buffer()
 
 
 def _csv_cells(column: pd.Series) -> Any:
@@ -102,8 +104,9 @@ def as_csv(table: pd.DataFrame) -> bytes:
     ['station,velocity', "'=1+1,-0.5"]
     """
     header = ",".join(_text_cell(str(name)) for name in table.columns)
-    rows = _joined([_csv_cells(column) for _, column in table.items()], ",", blank="")
-    return codecs.BOM_UTF8 + "\n".join([header, *rows, ""]).encode()
+    rows = _joined([_csv_cells(column) for _, column in table.items()], ",", "\n", blank="")
+    lines = [codecs.BOM_UTF8 + header.encode(), *([rows] if len(table) else []), b""]
+    return b"\n".join(lines)
 
 
 def _json_text(value: Any) -> str:
@@ -122,7 +125,7 @@ def _json_cells(column: pd.Series) -> Any:
 
 
 def _geometries(table: pd.DataFrame) -> Any:
-    longitude, latitude = table[_DEGREES].to_numpy(dtype=float, na_value=np.nan).T
+    longitude, latitude = table[PLACE].to_numpy(dtype=float, na_value=np.nan).T
     require_degrees(longitude, latitude)
     longitude = np.where(longitude > 180, longitude - 360, longitude)
     points = [
@@ -168,8 +171,8 @@ def as_geojson(table: pd.DataFrame) -> bytes:
     {'type': 'Point', 'coordinates': [7.2, 60.9]}
     """
     parts = ['{"type":"Feature","geometry":', _geometries(table), ',"properties":{']
-    for k, (name, column) in enumerate(table.drop(columns=_DEGREES).items()):
+    for k, (name, column) in enumerate(table.drop(columns=PLACE).items()):
         comma = "," if k else ""
         parts += [f"{comma}{_json_text(str(name))}:", _json_cells(column)]
-    features = ",\n".join(_joined([*parts, "}}"], "", blank="null"))
-    return f'{{"type":"FeatureCollection","features":[\n{features}\n]}}\n'.encode()
+    features = _joined([*parts, "}}"], "", ",\n", blank="null")
+    return b"\n".join([b'{"type":"FeatureCollection","features":[', features, b"]}", b""])

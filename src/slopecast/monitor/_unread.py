@@ -8,6 +8,7 @@ import numpy as np
 
 from slopecast.alerts import assess_alerts
 from slopecast.monitor._rules import Rules, for_stations
+from slopecast.motion import station_names
 from slopecast.records import Monitoring
 
 
@@ -17,11 +18,6 @@ def describe(error: Exception) -> str:
     text = (str(error) if explains_itself else f"{type(error).__name__}: {error}").strip()
     text = re.sub(r"^\[Errno \d+\] ", "", text)
     return text if text.endswith("?") else text.rstrip(".:") + "."
-
-
-def station_names(site: Monitoring, columns: list[Any]) -> list[Any]:
-    """Return the stations' names; a lone, unnamed one takes the target's."""
-    return ["+".join(map(str, columns))] if site.stations is None else list(site.stations)
 
 
 def find_unreadable(site: Monitoring, columns: list[Any], rules: Rules) -> dict[Any, str]:
