@@ -191,7 +191,7 @@ def _stuck(sensor: _Readings) -> Iterator[_Fault]:
 def _rain(sensor: _Readings) -> Iterator[_Fault]:
     values, every = sensor.values, np.arange(len(sensor.values))
     if is_running_total(values, sensor.dates):
-        detail = "It only rises between resets; turn it into amounts."
+        detail = "It only rises between resets. A command turns it into amounts by itself."
         yield _Fault("running total", 1, every, detail)
     elif isinstance(sensor.dates, pd.DatetimeIndex):
         years = expected_intervals(sensor.time).sum() / MICROSECONDS_PER_YEAR

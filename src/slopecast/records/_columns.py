@@ -26,6 +26,8 @@ _STATION_NAME = re.compile(
 )
 # These also name the rows of one station, so they count only where their values repeat.
 _ROW_LABELS = ("id", "pid", "name")
+# Zones and flags can also tell two rows of one time apart, but are no stations.
+_ABOUT_A_ROW = {"tz", "timezone", "time", "utc", "gmt", "flag", "flags", "status", "quality", "qc"}
 # Splitting by the right column makes a sensor's steps at least this much smaller.
 _SMOOTHER = 3.0
 
@@ -182,10 +184,6 @@ def _is_named_like_stations(name: Any, labels: pd.Series) -> bool:
     return bool(labels.notna().any())
 
 
-def _repeats_left(times: pd.Index, labels: pd.Series) -> int:
-    return int(pd.MultiIndex.from_arrays([times, labels]).duplicated().sum())
-
-
 def _separates_series(table: pd.DataFrame, times: pd.Index, labels: pd.Series) -> bool:
     """Say whether the rows of each label are a series of their own, interleaved in time."""
     order = np.argsort(as_numbers(times), kind="stable")
@@ -233,12 +231,14 @@ def find_station(table: pd.DataFrame, times: pd.Index | None = None) -> Any:
         name
         for name, labels in columns.items()
         if not (holds_numbers(labels) or holds_dates(labels.dtype) or labels.hasnans)
+        if _ABOUT_A_ROW.isdisjoint(words_in(name))
     ]
     if not len(table) or not (named or text):
         return None
     if repeats := int(times.duplicated().sum()):
         # Of "site" and "point", it is the point that leaves no time repeated.
-        left = {name: _repeats_left(times, columns[name]) for name in (*named, *text)}
+        keys = {name: pd.MultiIndex.from_arrays([times, columns[name]]) for name in (*named, *text)}
+        left = {name: int(key.duplicated().sum()) for name, key in keys.items()}
         enough = [name for name in left if left[name] < repeats / 2]
         few_labels = [name for name in enough if columns[name].nunique() <= len(table) / 2]
         if few_labels:

@@ -171,11 +171,6 @@ class Grid:
         return self.span()
 
 
-def _commonest(values: Floats) -> float:
-    distinct, counts = np.unique(values, return_counts=True)
-    return float(distinct[counts.argmax()])
-
-
 def _fit_spacing(grid: Grid, times: pd.Index) -> Grid:
     """Take the commonest spacing, or the shortest if it is frequent and divides that."""
     ticks = grid.ticks(times)
@@ -184,7 +179,7 @@ def _fit_spacing(grid: Grid, times: pd.Index) -> Grid:
         return grid
     gaps = np.diff(ticks)
     shortest = gaps.min()
-    step = _commonest(np.round(gaps / shortest, 6))
+    step = pd.Series(np.round(gaps / shortest, 6)).mode()[0]
     if step % 1 == 0 and np.isclose(gaps, shortest).mean() > 0.2:
         step = 1.0
     at = np.abs(gaps / shortest - step).argmin()
@@ -194,7 +189,7 @@ def _fit_spacing(grid: Grid, times: pd.Index) -> Grid:
 
 def _calendars(times: pd.DatetimeIndex) -> list[Grid]:
     """Propose grids on one to three days of each month."""
-    time_of_day = _commonest(as_numbers(times.tz_localize(None)) % _DAY)
+    time_of_day = float(pd.Series(as_numbers(times.tz_localize(None)) % _DAY).mode()[0])
     grids = []
     for day in (np.where(times.is_month_end, _MONTH_END, times.day), times.day):
         days, counts = np.unique(day, return_counts=True)

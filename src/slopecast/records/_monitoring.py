@@ -258,11 +258,8 @@ def _without_repeated_hour(table: Monitoring) -> Monitoring:
         return table
     numeric = table.frame.select_dtypes("number")
     # The same rows twice, as from overlapping exports, are no second pass.
-    if (
-        numeric.iloc[first_pass]
-        .set_axis(numeric.index[second_pass])
-        .equals(numeric.iloc[second_pass])
-    ):
+    readings = numeric.to_numpy(float, na_value=np.nan)
+    if np.array_equal(readings[first_pass], readings[second_pass], equal_nan=True):
         return table
     frame = table.frame.copy()
     for name in numeric.columns.intersection(table.sensors):

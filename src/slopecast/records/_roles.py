@@ -43,7 +43,7 @@ _WORDS = [
         Role.HOUSEKEEPING,
         "v?batt?v?|battery|voltage|supply|record|rssi|snr|signal|[ghpv]dop|n?sats?|satellites"
         "|status|flags?|quality|qc|coherence|sigma|std|stdev|rmse?|error|uncertainty|ptemp|panel"
-        "|unnamed|seconds|elapsed|.*(电压|电池).*",
+        "|recnbr|unnamed|seconds|elapsed|.*(电压|电池).*",
     ),
     (
         Role.MOVEMENT,
@@ -69,6 +69,7 @@ _WORDS = [
     (Role.MOVEMENT, "ext|extensometer|gnss|gps|crack(meter)?|inclinometer|los|prism"),
     (Role.WATER_LEVEL, "head"),
     (Role.MOVEMENT, "east|north|up"),
+    (Role.OTHER, "wind|gust|solar|radiation|lightning|evap.*|eto?|conductivity"),
 ]
 _PATTERNS = [(role, re.compile(words)) for role, words in _WORDS]
 _NOT_AMOUNTS = {"rate", "intensity", "duration"}
@@ -92,7 +93,7 @@ _LEAST_STORM_RATIO = 2.0
 _FEWEST_RISES = 5
 _RISES_PER_RESET = 8
 # A total for the day so far is read at least this often, and has this share of falls at one hour.
-_LONGEST_STEP_IN_A_DAY = np.timedelta64(6, "h")
+_MOST_HOURS_APART = 6
 _AT_ONE_HOUR = 0.8
 _FEWEST_RESTARTS, _LEAST_HELD_SHARE = 2, 1 / 3
 
@@ -145,36 +146,38 @@ def role_of(name: Any, unit: str | None = None, values: Floats | None = None) ->
     if role != Role.HOUSEKEEPING and _BY_UNIT.get(unit or "") == Role.TEMPERATURE:
         # Extensometers and piezometers log their own temperature under their own name.
         return Role.TEMPERATURE
-    if role == Role.RAIN and _NOT_AMOUNTS.intersection(words):
-        return Role.OTHER
+    may_be_amount = _NOT_AMOUNTS.isdisjoint(words)
     if role:
-        return role
+        return role if may_be_amount or role != Role.RAIN else Role.OTHER
     if words[:1] == ["event"] and (unit in ("mm", "in") or "units" in words):
         # An event logger's column, which counts the tips of a rain gauge.
         return Role.RAIN
     if unit in _BY_UNIT:
         return _BY_UNIT[unit]
-    if values is not None and _behaves_like_rain(values):
+    if may_be_amount and values is not None and _behaves_like_rain(values):
         return Role.RAIN
     return Role.MOVEMENT if unit in ("mm", "cm") else Role.OTHER
 
 
 def _restarts_daily(values: Floats, times: pd.DatetimeIndex) -> bool:
     """Say whether readings through the day fall at one hour only, in summer or winter time."""
-    is_soon = np.asarray(times[1:] - times[:-1] <= _LONGEST_STEP_IN_A_DAY)
-    change, hours = np.diff(values)[is_soon], times.hour.to_numpy()[1:][is_soon]
-    falls = np.bincount(hours[change < 0], minlength=24)
+    apart = np.round(np.asarray((times[1:] - times[:-1]) / pd.Timedelta(1, "h")))
+    is_soon = apart <= _MOST_HOURS_APART
+    change, hours = np.diff(values)[is_soon], times.hour.to_numpy()[:-1][is_soon]
+    fell = change < 0
+    # A fall may have come in any hour between its two readings, and summer time moves it by one.
+    may_be_in = (np.arange(24)[:, None] - hours[fell]) % 24 < np.maximum(apart[is_soon][fell], 2)
     # A day's rain that is written once a day, among zeros or repeated, falls at one hour too.
     builds_up = len(set(hours[change > 0])) > 2
-    at_one_hour = (falls + np.roll(falls, 1)).max()
-    if not builds_up or at_one_hour < _AT_ONE_HOUR * falls.sum():
+    at_one_hour = may_be_in.sum(axis=1).max()
+    if not builds_up or at_one_hour < _AT_ONE_HOUR * fell.sum():
         return False
-    # Amounts seldom repeat, so a total that stays up until it is zeroed shows in a few restarts.
-    before = values[:-1][is_soon]
-    n_zeroed = np.sum((before > 0) & (change == -before))
-    if n_zeroed >= _FEWEST_RESTARTS and np.mean(change[before > 0] == 0) > _LEAST_HELD_SHARE:
+    # Amounts seldom repeat, so a total that stays up until it restarts shows in a few restarts.
+    is_held = change[values[:-1][is_soon] != 0] == 0
+    n_restarts = times[1:][is_soon][fell].tz_localize(None).normalize().nunique()
+    if n_restarts >= _FEWEST_RESTARTS and is_held.mean() > _LEAST_HELD_SHARE:
         return True
-    return bool((change > 0).sum() > falls.sum() and at_one_hour >= _FEWEST_RISES)
+    return bool((change > 0).sum() > fell.sum() and at_one_hour >= _FEWEST_RISES)
 
 
 def is_running_total(values: Floats, times: pd.Index | None = None) -> bool:

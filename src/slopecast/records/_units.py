@@ -4,7 +4,8 @@ import re
 import unicodedata
 from typing import Any
 
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# A lone small letter and a lone capital are one symbol, as in "dH".
+_CAMEL_HUMP = re.compile(r"(?<=[A-Za-z][a-z])(?=[A-Z])|(?<=[a-z])(?=[A-Z][A-Za-z])")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 MILLIMETRES = {
@@ -32,8 +33,8 @@ _SPELLINGS = {
     "h": "h hr hrs hour hours",
     "d": "d day days 天",
     "yr": "yr year years a",
-    "°C": "°c degc celsius c oc",
-    "°F": "°f degf fahrenheit",
+    "°C": "°c *c degc celsius c oc",
+    "°F": "°f *f degf fahrenheit",
     "°": "° deg degree degrees",
     "Pa": "pa",
     "hPa": "hpa mbar",
@@ -50,8 +51,15 @@ _UNMISTAKABLE = {"mm", "cm", "kPa", "hPa", "MPa", "°C", "°F"}
 # At the end of a name, these more often label a sensor or a statistic, as in "ext_a" or "T_min".
 _LABELS = {"a", "c", "d", "h", "s", "v", "oc", "min", "ms", "dm", "pa", "meter", "foot", "year"}
 _BRACKETED = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
-# As in "Rain, in (LGR S/N: 123, LBL: 10 cm)" and "mm Precipitation".
-_UNIT_BESIDE = re.compile(r"[^,(]+, ([^(,]+) \(\w[^)]*:|(mm|cm|kPa|hPa|°C|°F) [A-Z]")
+# As in "Rain, in (LGR S/N: 123, LBL: 10 cm)" and "Level (sensor 4), m, north well".
+_BETWEEN_COMMAS = re.compile(r", (?![A-Z],|min,)([^(),]+?)(?=,| \(\w[^)]*:)")
+# As in "in Precipitation".
+_LEADING_UNIT = re.compile(r"([a-z°]\S*) [A-Z]")
+# Units of conductivity, tilt and pressure that are spelled with a length.
+_NO_LENGTH = re.compile(r"(?<![A-Za-z])([mμu]S[/_ ]cm|[mμu]m/m|(mm|in) Hg)(?![A-Za-z])")
+# A bare C is degrees only beside a word for temperature. "Ext_C" comes after "Ext_B".
+_BARE_C = re.compile(r"(?i)(?<![^\s_,(\[-])c(?![^\s_,)\]])")
+_WARMTH = re.compile(r"t|t(air|soil|water|min|max|avg|mean)|.*temp.*|(therm|deg|dew).*|air|soil")
 _RATE = re.compile(r"(.+?)(?:/|per)(.+)")
 _TOKEN = re.compile(r"[^\s_/,;:.()\[\]{}-]+")
 
@@ -116,8 +124,6 @@ def _unit_at_end(name: str, tokens: list[str]) -> str | None:
     unit = read_unit(last)
     if unit in _UNMISTAKABLE or name.endswith(f"/{last}"):
         return unit
-    if last.lower() == "c" and any(word.startswith("temp") for word in words_in(name)):
-        return unit
     is_capital_label = last == "M" and not name.isupper()
     is_depth = tokens[-2].isdecimal()
     return None if last.lower() in _LABELS or is_capital_label or is_depth else unit
@@ -145,13 +151,16 @@ def unit_in_name(name: Any) -> str | None:
     >>> [unit_in_name(n) for n in ("displacement_mm", "SD (cm)", "RWL/m", "v_mm_yr", "IPI 10 m")]
     ['mm', 'cm', 'm', 'mm/yr', None]
     """
-    text = plain_text(name)
-    if (beside := _UNIT_BESIDE.match(text)) and (unit := read_unit(beside[1] or beside[2])):
-        return unit
-    for inside in reversed(_BRACKETED.findall(text)):
-        # A lone capital in brackets is a sensor's letter, as in "Extensometer (A)".
-        if inside.strip() not in ("A", "D", "H", "S") and (unit := read_unit(inside)):
+    text = _NO_LENGTH.sub("", plain_text(name))
+    if not any(map(_WARMTH.fullmatch, words_in(text))):
+        text = _BARE_C.sub("", text)
+    for set_apart in (*_BETWEEN_COMMAS.findall(text), *reversed(_BRACKETED.findall(text))):
+        # A lone capital is a sensor's letter, as in "Extensometer (A)".
+        if set_apart.strip() not in ("A", "D", "H", "S") and (unit := read_unit(set_apart)):
             return unit
+    first = _LEADING_UNIT.match(text)
+    if first and first[1] not in _LABELS and (unit := read_unit(first[1])):
+        return unit
     tokens = [token for token in _TOKEN.findall(text) if token.lower() != "per"]
     if len(tokens) < 2:
         unit = read_unit(text)
