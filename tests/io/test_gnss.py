@@ -154,6 +154,13 @@ def test_a_stations_files_share_one_origin(read, base):
     assert_allclose(days - days.iloc[0], 1000 * MOVED, atol=0.01)
 
 
+def test_pasted_solutions_must_share_their_base(read):
+    first, second = rtklib(rows=[0, 1]), rtklib(rows=[2])
+    assert_allclose(read(first + second)[ENU], 1000 * MOVED, atol=0.01)
+    with pytest.raises(ValueError, match="another position"):
+        read(first + second.replace("ref pos   : ", "ref pos   : 1"))
+
+
 def test_a_real_rtklib_solution(data_folder):
     table = read_monitoring(data_folder / "formats/rtklib.pos")
     assert (len(table), str(table.index[0])) == (301, "2024-06-24 08:20:00")
@@ -182,11 +189,13 @@ def solutions(times, positions, flags):
 
 
 @pytest.mark.parametrize("form", ["latitude(deg)", "x-ecef(m)", "e-baseline(m)"])
-def test_rtklib_with_no_header(read, form):
+@pytest.mark.parametrize("velocities", ["", " 0.00100" * 9])
+def test_rtklib_with_no_header(read, form, velocities):
     digits = 10 if "deg" in form else 4
     places = (FORMS[form](*moved) for moved in MOVED)
     positions = [f"{a:.{digits}f}  {b:.{digits}f}  {c:.4f}" for a, b, c in places]
-    table = read(solutions(DAYS.strftime("%Y/%m/%d %H:%M:%S.000"), positions, [1, 1, 1]))
+    text = solutions(DAYS.strftime("%Y/%m/%d %H:%M:%S.000"), positions, [1, 1, 1])
+    table = read(text.replace("\n", f"{velocities}\n"))
     assert_allclose(table[ENU] - table[ENU].iloc[0], 1000 * (MOVED - MOVED[0]), atol=0.2)
 
 

@@ -53,6 +53,11 @@ IN_SITU = (
     ",Elapsed Time,Sensor: Pres(G) 69ft,Sensor: Pres(G) 69ft\n,,SN#: 4412,SN#: 4412\n"
     "Date and Time,Seconds     ,Pressure (PSI)     ,Temperature (C)     ,\n"
 )
+DIVER_SETTINGS = (
+    "Data file for DataLogger.\nDATE       : 20/06/2024\n[Channel 1]\n  Identification  =PRESSURE\n"
+    "  Reference level  =300.000   cm\n  Range  =1500.000  cm\n\n[Data]\n240\n"
+)
+TOA5_ROWS = lines('"{t}",{k},{x},"{t:%F} 00:03:20",{c},12.6,"1990-01-01 00:00:00"')
 # The text, and the first sensor's role, its unit, and the hours that the clock is ahead of UTC.
 FILES = {
     "HOBOware": (hoboware(ONE, "%m/%d/%y %I:%M:%S %p"), "movement", "mm", -7),
@@ -69,8 +74,21 @@ FILES = {
         + lines("{k},{t:%m/%d/%y %H:%M:%S} +0530,{x},{c}"),
         *("water_level", "m", 5.5),
     ),
-    "TOA5": (
-        TOA5 + lines('"{t}",{k},{x},"{t:%F} 00:03:20",{c},12.6,"1990-01-01 00:00:00"'),
+    "HOBOlink, with a site": (
+        '#,Date,"Water Level (M-1 7:8-4), ft, Slide","Air (S-2 7:9-1), *C, Slide"\n'
+        + lines("{k},{t},{x},{c}"),
+        *("water_level", "ft", None),
+    ),
+    "TOA5": (TOA5 + TOA5_ROWS, "movement", "mm", None),
+    "TOA5, first line cut": (TOA5.partition("\n")[2] + TOA5_ROWS, "movement", "mm", None),
+    "TOA5, under a title": ("Read 20 June 2024\n" + TOA5 + TOA5_ROWS, "movement", "mm", None),
+    "TOACI1": (
+        '"TOACI1","Slide","Hourly"\n"TMSTAMP","RECNBR","Ext_mm","Temp"\n'
+        + lines('"{t}",{k},{x},{c}'),
+        *("movement", "mm", None),
+    ),
+    "day of the year": (
+        "Year,Julian Day,Time,Battery,Crack (mm),Temp\n" + lines("{t:%Y,%j,%H%M},2.9,{x},{c}"),
         *("movement", "mm", None),
     ),
     "Levelogger": (
@@ -101,6 +119,11 @@ FILES = {
         "Timestamps, mm Water Level, °C Water Temperature\n"
         + lines("{t:%m/%d/%Y %I:%M %p},{x},{c}"),
         *("water_level", "mm", None),
+    ),
+    "ZENTRA, in feet": (
+        "z6-01122,Port 1,Port 1\n# Records: 240,HYDROS 21,HYDROS 21\n"
+        "Timestamps, ft Water Level, degree_F Water Temperature\n" + lines("{t},{x},{c}"),
+        *("water_level", "ft", None),
     ),
     "WeatherLink": (
         "\t\t\tTemp\nDate\tTime\tBar\tTemp\n"
@@ -148,6 +171,100 @@ def test_the_hour_of_a_days_extreme_dates_no_row(read, name):
     assert (read(f"date,Ext,{name}\n{rows}").index.hour == 0).all()
 
 
+@pytest.mark.parametrize("separator", [" ", ","])
+@pytest.mark.parametrize(
+    ("clock", "am", "pm"),
+    [
+        ("%I:%M:%S %p", "fm", "em"),
+        ("%I:%M:%S %p", "vorm.", "nachm."),
+        ("%p %I:%M:%S", "오전", "오후"),
+        ("%p%I时%M分%S秒", "上午", "下午"),
+    ],
+)
+def test_twelve_hour_clocks_in_other_languages(read, separator, clock, am, pm):
+    rows = lines(f"{{t:%m/%d/%y{separator}{clock}}},{{x}}").replace("AM", am).replace("PM", pm)
+    assert read(f"Date{separator}Time,crack\n{rows}").index.tolist() == HOURS.tolist()
+
+
+@pytest.mark.parametrize(
+    ("names", "cells"), [("Time", "%H%M"), ("Time (HHMM)", "%H%M"), ("Hour,Min", "%H,%M")]
+)
+def test_a_time_of_day_in_numbers(read, names, cells):
+    times = pd.date_range("2024-06-08", periods=200, freq="20min")
+    table = read(f"Date,{names},crack\n" + "".join(times.strftime(f"%Y-%m-%d,{cells},1.5\n")))
+    assert (table.index.tolist(), list(table)) == (times.tolist(), ["crack"])
+
+
+def test_elapsed_time_and_a_minimum_are_no_time_of_day(read):
+    rows = "".join(f"2024-06-1{k},{k},{s}\n" for k in range(9) for s in "AB")
+    assert (read(f"Date,Time,station\n{rows}").index.hour == 0).all()
+    table = read("Date,Hour,Min,Max\n" + lines("{t:%Y-%m-%d,%H},{c},{x}"))
+    assert (table.index.tolist(), list(table)) == (HOURS.tolist(), ["Min", "Max"])
+
+
+def test_settings_above_the_data_are_no_header(read):
+    text = DIVER_SETTINGS + lines("{t:%Y/%m/%d %H:%M:%S}.0 {x:10.3f} {c:10.3f}")
+    text += "END OF DATA FILE OF DATALOGGER FOR WINDOWS\n"
+    with pytest.raises(ValueError, match="--names"):
+        read(text)
+    table = read(text, names=["time", "water_cm", "temp"])
+    assert table.index.tolist() == HOURS.tolist()
+    assert_allclose(table, np.c_[MOVED, WARMTH])
+
+
+def test_a_blank_among_spaces_shifts_no_reading(read):
+    text = "time crack temp\n" + lines("{t:%Y-%m-%dT%H:%M} {x:10.3f} {c:10.3f}")
+    with pytest.raises(ValueError, match="line 2 has a blank cell"):
+        read(text.replace(f"{MOVED[0]:10.3f}", " " * 10, 1))
+    table = read(text.replace(f"{WARMTH[0]:10.3f}", " " * 10, 1))
+    assert_allclose(table.iloc[0], [MOVED[0], np.nan])
+
+
+def test_a_column_of_time_zones_names_no_stations(read):
+    hours = pd.date_range("2024-11-01", periods=96, freq="h", tz="America/Denver")
+    rows = "".join(hours.strftime("USGS\t00112233\t%Y-%m-%d %H:%M\t%Z\t1%H.5\tP\n"))
+    names = "agency_cd\tsite_no\tdatetime\ttz_cd\t7_72019\t7_72019_cd\n5s\t15s\t20d\t6s\t14n\t10s\n"
+    site = resolve(read(f"# Provisional\n#\n{names}{rows}"))
+    assert (site.stations.tolist(), site.sensors) == (["00112233"], ["7_72019"])
+
+
+@pytest.mark.parametrize(
+    ("name", "role", "unit"),
+    [
+        ("1:Conductivity[mS/cm]", "other", None),
+        ("Tilt (mm/m)", "other", None),
+        ("Barometer - mm Hg", "other", None),
+        ("ET - mm", "other", "mm"),
+        ("Rate", "other", None),
+        ("Wind Speed", "other", None),
+        ("Wind Gap crack (mm/month)", "movement", "mm"),
+        ("Crack, C, upper", "movement", None),
+        ("Ext_C", "movement", None),
+        ("Crack (C)", "movement", None),
+        ("Ext_T_C", "temperature", "°C"),
+        ("Ext deg C", "temperature", "°C"),
+        ("Rain, in, 2011", "rain", "in"),
+        ("h Displacement", "movement", None),
+    ],
+)
+def test_what_a_loggers_channels_measure(name, role, unit):
+    values = showers(0) if role == "other" else showers(0).cumsum()
+    site = resolve(values.to_frame(name))
+    assert (site.role(name), site.unit(name)) == (role, unit)
+
+
+def test_a_channel_keeps_its_unit_under_a_group(read):
+    header = "logger,Port 1,Port 2\nTimestamp, in Precipitation, in Precipitation\n"
+    assert resolve(read(header + lines("{t},{x},{c}"))).describe()["unit"].tolist() == ["in", "in"]
+
+
+def test_a_prism_that_only_settles_is_seen_to_move(tmp_path):
+    path = tmp_path / "prism.csv"
+    path.write_text("Time,dN [m],dE [m],dH [m]\n" + lines("{t},0,0,-{k}e-3"))
+    assert main(["alerts", str(path), "--out", str(tmp_path)]) == 0
+    assert pd.read_csv(tmp_path / "alerts.csv")["velocity"].iloc[-1] == pytest.approx(0.024)
+
+
 def showers(seed, n_days=60):
     rng = np.random.default_rng(seed)
     is_wet = np.repeat(rng.random(n_days) < 0.5, 24) & (rng.random(24 * n_days) < 0.4)
@@ -167,6 +284,24 @@ def test_rain_that_goes_on_through_the_daily_restart_is_kept(hour):
     )
     with pytest.raises(ValueError, match="running total"):
         resample(totals[totals.index < rain[rain > 0].index.normalize().unique()[4]], "D")
+
+
+@pytest.mark.parametrize("hour", [0, 9])
+def test_gaps_over_the_restart_do_not_hide_a_daily_total(hour):
+    rain = showers(hour, 30)
+    since = rain.index - pd.Timedelta(hours=hour)
+    totals = rain.groupby(since.date).cumsum().round(1).to_frame()
+    totals = totals[since.hour >= since.day % 5]
+    with pytest.raises(ValueError, match="running total"):
+        resample(totals, "D")
+    found = totals_to_amounts(totals, "rain_mm")["rain_mm"].dropna()["2024-06-10":]
+    assert_allclose(found, rain[found.index], atol=1e-9)
+
+
+def test_one_steady_shower_is_no_daily_total():
+    rain = showers(0, 2) * 0
+    rain.iloc[5:13] = [0.2, 0.2, 0.2, 0.4, 0.4, 0.6, 0.6, 0.2]
+    assert resample(rain.to_frame(), "D")["rain_mm"].sum() == pytest.approx(2.8)
 
 
 def test_a_monthly_restart_is_no_daily_one():

@@ -14,7 +14,7 @@ from slopecast.records import read_unit
 _NO_UNIT = {"", "-", "TS", "RN"}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cells:
     """The rows under one header.
 

@@ -123,7 +123,6 @@ def stray_lines(dates: pd.Series, notes: list[str]) -> pd.Index:
     if dates.is_monotonic_increasing and not _is_reset(dates.array.asi8[0]):
         return dates.index[:0]
     lines, ticks = _oldest_first(dates)
-    stray = np.zeros(len(ticks), bool)
     if not (np.abs(np.diff(ticks)) > _STRAY_DAYS * _DAY).any() or not _is_in_order(ticks):
         return lines[:0]
     ordered = np.sort(ticks)
@@ -131,9 +130,8 @@ def stray_lines(dates: pd.Series, notes: list[str]) -> pd.Index:
     least_gap = max(_STRAY_DAYS * _DAY, _STRAY_STEPS * np.median(gaps[gaps > 0]))
     spell = np.searchsorted(ordered[1:][gaps > least_gap], ticks, side="right")
     sizes = np.bincount(spell)
-    for small in np.flatnonzero(sizes < sizes.max()):
-        if _is_stray(ticks, spell == small):
-            stray |= spell == small
+    smaller = np.flatnonzero(sizes < sizes.max())
+    stray = np.isin(spell, [one for one in smaller if _is_stray(ticks, spell == one)])
     if stray.any():
         line = lines[stray].min()
         notes.append(

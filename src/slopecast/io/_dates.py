@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import timezone
 from zoneinfo import available_timezones
 
@@ -47,7 +46,10 @@ _SPELLINGS = [
 ]
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 DATE = re.compile(rf"{_WEEKDAY}(?:{'|'.join(_SPELLINGS)})", re.IGNORECASE)
-CLOCK_TIME = re.compile(r"\d{1,2}:\d{2}(:\d{2}([.,]\d+)?)?( ?[ap]m?)?", re.IGNORECASE)
+_AM, _PM = r"上午|午前|오전|vorm\.|fm", r"下午|午後|오후|nachm\.|em"
+CLOCK_TIME = re.compile(
+    rf"(?i)(({_AM}|{_PM}) ?)?\d\d?[:时時]\d\d([:分]\d\d([.,]\d+|秒)?)?( ?([ap]m?|{_AM}|{_PM}))?"
+)
 # How a workbook's own dates reach this module.
 _STORED_DATE = "%Y-%m-%d %H:%M:%S"
 _SAMPLE = 500
@@ -100,17 +102,18 @@ def _turns(dates: pd.Series) -> int:
     return int(min((steps > 0).sum(), (steps < 0).sum()))
 
 
-def _dates(year: pd.Series, month: pd.Series, day: pd.Series) -> pd.Series:
+def calendar_dates(year: pd.Series, month: pd.Series | int, day: pd.Series | int) -> pd.Series:
+    """Return dates, with NaT where the calendar has none."""
     return pd.to_datetime(pd.DataFrame({"year": year, "month": month, "day": day}), errors="coerce")
 
 
 def _may_start_with_year(fields: pd.DataFrame) -> bool:
     """Say whether dates like 21-03-15 are at least as orderly when read with the year first."""
     first, middle, last = (column for _, column in fields.drop_duplicates().items())
-    year_first = _dates(2000 + first, middle, last)
+    year_first = calendar_dates(2000 + first, middle, last)
     if last.max() > 31 or year_first.hasnans or len(first) < 2:
         return False
-    day_first = _dates(2000 + last, middle, first)
+    day_first = calendar_dates(2000 + last, middle, first)
     if day_first.hasnans:
         return True
     if _turns(year_first) != _turns(day_first):
@@ -157,7 +160,7 @@ def _refuse_half_converted(cells: pd.Series, dates: pd.Series) -> None:
     if converted.all() or not converted.any() or dates[converted].dt.day.max() > 12:
         return
     days = dates.dt.tz_localize(None).dt.floor("D")
-    swapped = days.mask(converted, _dates(days.dt.year, days.dt.day, days.dt.month))
+    swapped = days.mask(converted, calendar_dates(days.dt.year, days.dt.day, days.dt.month))
     if _turns(swapped) < _turns(days):
         line = (swapped != days).idxmax()
         raise ValueError(
@@ -183,7 +186,11 @@ def _parse_each(cells: pd.Series, dayfirst: bool | None) -> tuple[pd.Series, pd.
     text = text.where(text.map(DATE.match).notna())
     # A zone that is still there is not a known one, and must not be dropped or guessed.
     text = text.mask(text.str.contains(r":\d\d ?(?:[-+]\d|[A-Z]{3})", na=False))
-    text = text.str.replace("[年月]", "-", regex=True).str.replace("日", " ").str.rstrip("- ")
+    for signs, usual in (("[年月]", "-"), ("[时時分]", ":"), ("[日秒]", " ")):
+        text = text.str.replace(signs, usual, regex=True).str.rstrip("-: ")
+    for words, usual in ((_AM, "AM"), (_PM, "PM")):
+        either_side = rf"(?:{words}) ?([\d:]+)$|([\d:]+) ?(?:{words})$"
+        text = text.str.replace(either_side, rf"\1\2 {usual}", regex=True)
     text = _year_first(text, dayfirst)
     # Spreadsheets write a month as Mar-22, which would be read as 22 March of this year.
     text = text.str.replace(rf"(?i)^({_MONTH})[- ](\d\d)$", r"1 \1 \2", regex=True)
@@ -219,11 +226,6 @@ def _halves(cells: pd.Series) -> Iterator[tuple[Integers, pd.Index]]:
 
 def _parse_all(cells: pd.Series, layout: str) -> pd.Series:
     """Parse the cells that are in one format; those with an offset give the time in UTC."""
-    if layout.startswith("%Y-%m-%d") and "%z" not in layout:
-        # Arrow is ten times faster at ISO dates, but gives up if any cell is not one.
-        with suppress(pa.ArrowInvalid):
-            stamps = pa.array(cells).cast(pa.timestamp("us"))
-            return pd.Series(stamps.to_numpy(zero_copy_only=False), cells.index, copy=True)
     day_layout, _, clock_layout = layout.partition(" ")
     if clock_layout.startswith(("%H", "%I")) and not re.search("%[Yyz]", clock_layout):
         # A long record has few days and few times of day, so each is parsed once.

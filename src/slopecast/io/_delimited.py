@@ -38,8 +38,9 @@ _MOST_DIGITS_LOST = 7
 DELIMITERS = ("\t", ";", "|", ",", " ")
 _HEAD_BYTES, _PADDING_BYTES = 2**20, 2**14
 _ROWS_JUDGED = 100
-_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?")
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 _TIMESTAMP = pa.timestamp("us")
+_CLOSING_WORDS = re.compile(rb"(?<=\n)\D*\Z|\Z")
 _UNIT_AFTER_SPACE = re.compile(r"(?<=[^\s)\]\"]) +(?=[(\[])")
 
 
@@ -171,6 +172,16 @@ def _refuse_shifted(layout: _Layout) -> None:
         )
 
 
+def _refuse_blank_cells(content: bytes, header: Header) -> None:
+    """Where spaces line up columns, a blank cell would put the later ones under other names."""
+    lines = content.decode().split("\n")[header.stop :]
+    full_lengths = {len(line.rstrip()) for line in lines if len(line.split()) >= len(header.names)}
+    for number, line in enumerate(lines, header.stop + 1):
+        is_lined_up = full_lengths == {len(line.rstrip())}
+        if is_lined_up and len(line.split()) < len(header.names) and is_data(line.split()):
+            raise ValueError(f"line {number} has a blank cell among spaces. Write NaN in it.")
+
+
 def _too_many_cells(line: int) -> ValueError:
     return ValueError(
         f"line {line} has more cells than the header has names. Name every column or, if the "
@@ -280,22 +291,25 @@ def read_delimited(content: bytes, options: Options, notes: list[str]) -> list[C
     lines = content[:_HEAD_BYTES].decode(errors="ignore").split("\n", HEAD_LINES)[:HEAD_LINES]
     layout = _find_layout(lines, options.names)
     content = _without_unfinished_end(content, layout.delimiter, notes)
+    if layout.delimiter == " ":
+        # The words of a closing line, such as "END OF DATA FILE", would count as more columns.
+        content = content.removesuffix(_CLOSING_WORDS.findall(content[-_PADDING_BYTES:])[0])
     first_cells = (cell for row in layout.data for cell in row)
     decimal = options.decimal or decimal_mark(first_cells, layout.delimiter)
-    width = used_width(layout.data) if options.names else len(layout.header.names)
+    width = used_width([*filter(is_data, layout.data)]) if options.names else 0
     names = column_names(layout.header, width, options.names and layout.header.names)
     _refuse_shifted(layout)
     table = _parse_quickly(content, layout, names, decimal, options)
+    if layout.delimiter == " " and (table is None or table[names[-1]].hasnans):
+        _refuse_blank_cells(content, layout.header)
     if table is not None:
         note_titles(layout.rows, layout.header, notes)
         return [Cells(table, column_units(layout.header, names), decimal, layout.delimiter)]
     rows = split_lines(content.decode().split("\n"), layout.delimiter)
     blocks = cells_from_rows(rows, options.names, notes)
     for block in blocks:
-        block.decimal = decimal
-        block.delimiter = layout.delimiter
         _refuse_surplus(block, len(names))
-    return blocks
+    return [replace(block, decimal=decimal, delimiter=layout.delimiter) for block in blocks]
 
 
 def _refuse_surplus(block: Cells, width: int) -> None:

@@ -2,7 +2,6 @@
 
 import io
 import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,7 @@ _RTKLIB_COLUMNS = re.compile(
 # Receivers that stream solutions, such as Emlid's, write no header. Degrees have nine decimals.
 _RTKLIB_BARE_LINE = re.compile(
     r"\A(?:\d{4}/\d\d/\d\d [\d:.]+| *\d{1,4} +\d+\.\d+)"
-    r"(?: +-?\d+\.\d{4,}){3} +[1-6] +\d+(?: +-?\d+\.\d+){8} *$",
+    r"(?: +-?\d+\.\d{4,}){3} +[1-6] +\d+(?: +-?\d+\.\d+){8,} *$",
     re.MULTILINE,
 )
 _LONGEST_BASELINE = 1e6  # metres
@@ -49,24 +48,22 @@ _ORIGIN_DECIMALS = 2
 _HEAD_BYTES = 2**16
 
 
-def _read_fields(
-    lines: list[str], is_data: Callable[[str], bool], least: int, notes: list[str]
-) -> pd.DataFrame:
-    """Split the data lines at spaces, into at least `least` fields. The index is the line."""
+def _read_fields(lines: list[str], start: str, least: int, notes: list[str]) -> pd.DataFrame:
+    """Split each line that matches `start` into at least `least` fields. The index is the line."""
+    is_data = re.compile(start).match
     data = {number: line for number, line in enumerate(lines, 1) if line.strip() and is_data(line)}
     counts = pd.Series([len(line.split()) for line in data.values()], list(data))
     # The last of `lines` is empty unless the file ends without a line break.
     if len(data) > 1 and len(lines) in data and counts.iloc[-1] < counts.iloc[-2]:
         notes.append(f"Left out line {len(lines)}, where the file is cut off.")
-        del data[len(lines)]
         counts = counts.iloc[:-1]
-    if not data:
+    if counts.empty:
         raise ValueError("it has a header but no positions.")
     usual = max(counts.mode()[0], least)
     odd = counts[counts != usual]
     if len(odd):
         raise ValueError(f"line {odd.index[0]} has {odd.iloc[0]} fields, not {usual}. Correct it.")
-    stream = io.BytesIO("\n".join(data.values()).encode())
+    stream = io.BytesIO("\n".join(data[number] for number in counts.index).encode())
     fields = pd.read_csv(stream, sep=r"\s+", header=None, dtype=str, na_filter=False, quoting=3)
     return fields.set_axis(counts.index)
 
@@ -133,7 +130,7 @@ def _read_ngl(lines: list[str], notes: list[str]) -> pd.DataFrame:
     """
     has_header = lines[0].startswith("site")
     least = _TENV3_FIELDS if has_header else _TENV_FIELDS
-    fields = _read_fields(lines, lambda line: not line.startswith("site "), least, notes)
+    fields = _read_fields(lines, "(?!site )", least, notes)
     width = fields.shape[1]
     dates = from_day_count(pd.Series(_numbers(fields, 3)), MJD_EPOCH)
     place = None
@@ -166,14 +163,10 @@ def _read_pbo(lines: list[str], notes: list[str]) -> pd.DataFrame:
     names = [line.partition(":")[2].strip() for line in lines if "-character ID" in line]
     if len(names) != 1:
         raise ValueError(f"it must have one header that names its station, but has {len(names)}.")
-
-    def is_data(line: str) -> bool:
-        return line.lstrip()[:2].isdecimal()
-
     is_version_2 = any(line.startswith("*YYYY-MM") for line in lines)
     # Version 1 has three fields of time.
     shift = 0 if is_version_2 else 1
-    fields = _read_fields(lines, is_data, _LEAST_FIELDS_IN_VERSION_2 + shift, notes)
+    fields = _read_fields(lines, r" *\d\d", _LEAST_FIELDS_IN_VERSION_2 + shift, notes)
     if is_version_2:
         dates = _times(fields[0], "ISO8601")
     else:
@@ -219,10 +212,13 @@ def _local(positions: Floats, origin: Floats) -> Floats:
     return _transform(pipeline, positions)
 
 
-def _base(comments: list[str], form: str) -> Floats | None:
+def _base(lines: list[str], form: str) -> Floats | None:
     """Return the longitude, latitude and height of the base station, if the header gives them."""
-    written = next((line.partition(":")[2] for line in comments if "ref pos" in line), "")
-    values = np.array([written.split()], float)
+    written = {tuple(line.partition(":")[2].split()) for line in lines if "ref pos" in line}
+    if len(written) > 1:
+        # An error in the position of the base is in the rover's too, and would pass for movement.
+        raise ValueError("a later header gives the base another position. Split the file there.")
+    values = np.array(list(written), float)
     if values.size not in (3, 7) or not values.any():
         return None
     is_cartesian = form == "x-ecef" or np.abs(values[0, :2]).max() > 360
@@ -277,9 +273,8 @@ def _read_solutions(lines: list[str], form: str, notes: list[str]) -> pd.DataFra
     quality flag Q, the number of satellites, and three standard deviations.
     """
     flag = 9 if form == "latitude(d'" else 5
-    fields = _read_fields(lines, lambda line: not line.startswith("%"), flag + 5, notes)
+    fields = _read_fields(lines, "[^%]", flag + 5, notes)
     values = _numbers(fields, list(range(2, flag)))
-    base = _base([line for line in lines if line.startswith("%")], form)
     deviations = _numbers(fields, [flag + 2, flag + 3, flag + 4])
 
     sigmas: Floats | None
@@ -287,7 +282,7 @@ def _read_solutions(lines: list[str], form: str, notes: list[str]) -> pd.DataFra
         metres, place, sigmas = values, None, deviations
     else:
         positions = _geographic(values, form)
-        if base is None:
+        if (base := _base(lines, form)) is None:
             base = np.array([*positions[0, :2].round(_ORIGIN_DECIMALS), 0])
         metres = _local(positions, base)
         place = positions[:, 0], positions[:, 1]

@@ -7,7 +7,7 @@ then the data. The data is found first, and the rest by looking upward from it.
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice, pairwise, takewhile
+from itertools import islice, pairwise, takewhile, zip_longest
 
 from slopecast.io._dates import CLOCK_TIME, DATE
 from slopecast.io._numbers import NUMBER, NUMBER_WITH_UNIT
@@ -123,25 +123,19 @@ def _names_row(rows: list[Row], data_start: int) -> int | None:
     return None
 
 
-def _pad(row: Row, width: int) -> Row:
-    return [*row, *[""] * (width - len(row))]
-
-
 def _needs_second_row(names: Row, data: Row) -> bool:
     """Say whether columns that hold data share a name or have none, as under a merged cell."""
-    used = [name for name, cell in zip(_pad(names, len(data)), data, strict=False) if cell]
+    used = [name for name, cell in zip_longest(names, data, fillvalue="") if cell]
     return "" in used or len(set(used)) < len(used)
 
 
 def _combine(groups: Row, members: Row) -> tuple[Row, Row]:
     """Return the names and units of a two-row header, such as G1 and G2 over east and north."""
-    width = max(len(groups), len(members))
-    members = _pad(members, width)
     counts = Counter(members)
     is_title = len(set(groups) - {""}) == 1 and bool(groups[0])
     names, units = [], []
     group = ""
-    for cell, member in zip(_pad(groups, width), members, strict=True):
+    for cell, member in zip_longest(groups, members, fillvalue=""):
         # A merged cell that was saved as text fills only its first column.
         group = cell or group
         if not member:
@@ -150,8 +144,9 @@ def _combine(groups: Row, members: Row) -> tuple[Row, Row]:
             names.append(f"{group} {member}".strip())
         else:
             names.append(member)
-        says_unit = member and not is_title and not unit_in_name(member)
-        units.append(unit_in_name(cell) or "" if says_unit else "")
+        of_group = unit_in_name(cell) if member and not is_title else None
+        unit = unit_in_name(member) or of_group
+        units.append(unit if unit and unit != unit_in_name(names[-1]) else "")
     return names, units
 
 
@@ -196,10 +191,15 @@ def find_header(rows: list[Row], names: list[str] | None = None) -> Header:
 
     The names are an empty list if there are none.
     """
-    top = next((i for i, row in enumerate(rows) if any(row)), 0)
-    if len(rows) >= top + 4 and rows[top][0] == "TOA5":
-        # Campbell's four lines: the logger, names, units and processing.
-        return Header(names or rows[top + 1], rows[top + 2], top, top + 4)
+    for i, row in enumerate(rows[:-1][:_ROWS_JUDGED]):
+        # Campbell's four lines are the logger, names, units and processing. Some keep only a few.
+        is_after_logger = i >= 2 and rows[i - 2][:1] == ["TOA5"]
+        if is_after_logger or (i and row[:2] == ["TS", "RN"]):
+            stop = i + 1 if has_date(rows[i + 1]) else i + 2
+            return Header(names or rows[i - 1], row, i - 1 - is_after_logger, stop)
+    # Above a section called [Data] are only settings, however much they look like a table.
+    settings = next((i for i, row in enumerate(rows, 1) if row[:1] == ["[Data]"]), 0)
+    rows = [[] for _ in range(settings)] + rows[settings:]
     for data_start in _data_starts(rows):
         names_row = _names_row(rows, data_start)
         if names_row is not None:

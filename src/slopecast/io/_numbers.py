@@ -117,17 +117,13 @@ def conversion(unit: str, wanted: str) -> float | None:
     return size / wanted_size if size and wanted_size else None
 
 
-def explain_formula(name: Any, cell: str, line: int) -> str:
-    """Say what to do about a formula that the workbook holds no value for."""
-    return (
-        f"{name!r} has the formula {cell[:40]!r} on line {line}, with no stored value. Open the "
-        "workbook in a spreadsheet program and save it."
-    )
-
-
-def _explain(name: Any, cell: str, line: int) -> str:
+def explain_cell(name: Any, cell: str, line: int) -> str:
+    """Say what to do about a cell that is no number, or a formula that has no value."""
     if cell.startswith("="):
-        return explain_formula(name, cell, line)
+        return (
+            f"{name!r} has the formula {cell[:40]!r} on line {line}, with no stored value. Open "
+            "the workbook in a spreadsheet program and save it."
+        )
     return (
         f"{name!r} has {cell[:40]!r} on line {line}, which is not a number. Correct it or, if it "
         "marks a gap, list it in missing= (--missing)."
@@ -196,7 +192,7 @@ def read_column(
         # Codes and dates start with a digit too, but are no sensor.
         is_sensor = _is_sensor(pd.concat([numbers.dropna(), stored]), bad)
         is_sensor |= bad.str.match(r"[-+<>]?\d+[.,]\d+(?:[^.\d]|$)|[<>=]").all()
-        problem = _explain(cells.name, bad.iloc[0], bad.index[0]) if is_sensor else None
+        problem = explain_cell(cells.name, bad.iloc[0], bad.index[0]) if is_sensor else None
         return Column(as_text, problem=problem)
     if (factors != 1).any():
         notes.append(

@@ -1,6 +1,9 @@
 """Put together the parts of one file: exports pasted one below the other, or sheets."""
 
 import re
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import permutations
 from typing import Any
 
 import pandas as pd
@@ -78,16 +81,9 @@ def _append(whole: pd.DataFrame, part: pd.DataFrame, notes: list[str]) -> pd.Dat
     return joined
 
 
-def _stack(parts: list[pd.DataFrame], notes: list[str]) -> pd.DataFrame:
-    whole = parts[0]
-    for part in parts[1:]:
-        whole = _append(whole, part, notes)
-    return whole
-
-
 def read_blocks(blocks: list[Cells], options: Options, notes: list[str]) -> pd.DataFrame:
     """Return the readings under all of a file's headers, matched by name."""
-    return _stack([to_readings(block, options, notes) for block in blocks], notes)
+    return reduce(partial(_append, notes=notes), [to_readings(b, options, notes) for b in blocks])
 
 
 def _shared_period(table: pd.DataFrame, other: pd.DataFrame) -> float:
@@ -97,15 +93,10 @@ def _shared_period(table: pd.DataFrame, other: pd.DataFrame) -> float:
 
 def _join_sheets(tables: dict[str, pd.DataFrame], notes: list[str]) -> pd.DataFrame:
     """Join sheets of the same sensors: periods if they follow each other, and else stations."""
-    whole = _stack(list(tables.values()), notes)
+    whole = reduce(partial(_append, notes=notes), tables.values())
     if len(tables) == 1:
         return whole
-    overlap = any(
-        _shared_period(table, other) > 0.5
-        for table in tables.values()
-        for other in tables.values()
-        if other is not table
-    )
+    overlap = any(_shared_period(*pair) > 0.5 for pair in permutations(tables.values(), 2))
     if overlap and not any(map(is_station_name, whole)):
         whole.insert(0, "station", [name for name, t in tables.items() for _ in range(len(t))])
         notes.append(f"Read the sheets {list(tables)} as stations; choose with sheet= (--sheet).")
@@ -147,9 +138,7 @@ def read_sheets(book: Workbook, options: Options, notes: list[str]) -> pd.DataFr
         try:
             blocks = cells_from_rows(book.sheets[name], options.names, own_notes[name])
             headers[name] = {_quantity(column) for column in blocks[0].table}
-            for block in blocks:
-                block.decimal = options.decimal
-                block.epoch = book.epoch
+            blocks = [replace(one, decimal=options.decimal, epoch=book.epoch) for one in blocks]
             tables[name] = read_blocks(blocks, options, own_notes[name])
         except ValueError as error:
             errors[name] = error

@@ -74,9 +74,8 @@ def _finish(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataF
     else:
         station = find_station(table.drop(columns=list(problems)))
     # With several stations the others can still be judged; with one, nothing is left to use.
-    if table.select_dtypes("number").columns.empty and (
-        not station or table[station].nunique() < 2
-    ):
+    has_no_numbers = table.select_dtypes("number").columns.empty
+    if has_no_numbers and (not station or table[station].nunique() < 2):
         raise ValueError(next(iter(problems.values()), "none of its columns holds numbers."))
     if options.columns is not None:
         if callable(options.columns):

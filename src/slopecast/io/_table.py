@@ -1,7 +1,6 @@
 """From the cells under one header to a table of readings."""
 
 import re
-from datetime import timezone
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from slopecast._utils import Integers
 from slopecast.io._cells import Cells
 from slopecast.io._clock_faults import move_late_midnights, stray_lines, undo_week_rollover
 from slopecast.io._dates import zone_in_name
-from slopecast.io._numbers import Column, explain_formula, logger_codes, read_column
+from slopecast.io._numbers import Column, explain_cell, logger_codes, read_column
 from slopecast.io._options import Options, counted, find_column, show_names
 from slopecast.io._time import Times, take_times
 from slopecast.records import is_station_name, read_unit, unit_in_name
@@ -19,7 +18,7 @@ from slopecast.records import is_station_name, read_unit, unit_in_name
 _QUANTITY_NAME = re.compile(r"(?i)variable|parameter|quantity|measurement|sensor|channel")
 _EVENT_NAME = re.compile(
     r"(coupler (at|de)tached|host connect(ed)?|stopped|started|end of file|eof|(bad|good) battery"
-    r"|button (up|down))\b",
+    r"|button (up|down)|water detect)\b",
     re.IGNORECASE,
 )
 _UNIT_NAME = re.compile(r"units?|uom|einheit|单位", re.IGNORECASE)
@@ -104,7 +103,7 @@ def _check_undated(
     labels = times.cells[undated].astype(str).fillna("").str.strip()
     formulas = labels[labels.str.startswith("=")]
     if len(formulas):
-        raise ValueError(explain_formula(name, formulas.iloc[0], formulas.index[0]))
+        raise ValueError(explain_cell(name, formulas.iloc[0], formulas.index[0]))
     if undated.all():
         raise ValueError(
             f"{name!r} holds no times that can be read, such as {labels.max()[:40]!r}. Name the "
@@ -135,19 +134,12 @@ def _check_undated(
         )
 
 
-def _zone_in_header(time_columns: list[str], units: dict[str, str]) -> timezone | None:
-    headings = [*time_columns, *(units.get(name, "") for name in time_columns)]
-    return next(filter(None, map(zone_in_name, headings)), None)
-
-
 def _dated_rows(times: Times, notes: list[str]) -> pd.Series:
     """Return the time of each line that is kept."""
-    values = times.values.dropna() if times.values.hasnans else times.values
+    values = times.values.dropna()
     if values.dtype.kind != "M":
         return values
-    if values.dt.unit != "us":
-        values = values.dt.as_unit("us")
-    values = undo_week_rollover(move_late_midnights(values, notes), notes)
+    values = undo_week_rollover(move_late_midnights(values.dt.as_unit("us"), notes), notes)
     stray = stray_lines(values, notes)
     return values.drop(stray) if len(stray) else values
 
@@ -247,7 +239,8 @@ def to_readings(cells: Cells, options: Options, notes: list[str]) -> pd.DataFram
         is_event = cells.table.loc[kept.index, events].notna().any(axis=1).to_numpy()
         table = table[~is_event | table.notna().any(axis=1).to_numpy()]
     time_columns = [name for name in cells.table if name not in (*rows, *events)]
-    zone = _zone_in_header(time_columns, cells.units) if kept.dtype == "M8[us]" else None
+    headings = [*time_columns, *(cells.units.get(name, "") for name in time_columns)]
+    zone = next(filter(None, map(zone_in_name, headings)), None) if kept.dtype == "M8[us]" else None
     if zone:
         table = table.tz_localize(zone)
     units = cells.units | {name: column.unit for name, column in columns.items() if column.unit}

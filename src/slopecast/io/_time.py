@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast.io._dates import CLOCK_TIME, DATE, parse_dates
+from slopecast.io._dates import CLOCK_TIME, DATE, calendar_dates, parse_dates
 from slopecast.io._numbers import as_numbers
 from slopecast.io._options import Options, find_column, plain, show_names
 from slopecast.records import time_unit_in_name
@@ -34,9 +34,10 @@ _PART_NAMES = {
     "month": "month|mon?|monat|mese?|月",
     "day": "day|dd|tag|giorno|día|日",
     "day_of_year": "doy|yday|jday|day_?of_?year|julian_?day",
+    "time": "time|zeit|heure|hora|ora|时间",
     "hour": "hour|hh|stunde|时|時",
-    "hour_minute": "hhmm|hour_?minute",
-    "minute": "minute|分",
+    "hour_minute": r"hhmm|hour_?minute|hr_?mn|time\(hhmm\)",
+    "minute": "minute|min|分",
     "second": "second|sec|秒",
 }
 # Loggers note beside a period's highest or lowest reading when it came. That dates no row.
@@ -183,12 +184,20 @@ def _part_columns(table: pd.DataFrame) -> dict[str, Any]:
     }
     if "month" not in parts and "day" in parts:
         parts.setdefault("day_of_year", parts.pop("day"))
+    if "max" in map(plain, table.columns) and plain(parts.get("minute")) == "min":
+        del parts["minute"]
     return parts
 
 
-def _add_hours(dates: pd.Series, table: pd.DataFrame) -> pd.Series:
-    """Add the columns of hour, minute and second. Campbell's loggers write 9:30 as 930."""
-    parts = _part_columns(table)
+def _counts_the_clock(numbers: pd.Series, dates: pd.Series) -> bool:
+    """Say whether numbers are times of day, like 9 or 930. Elapsed time does not come again."""
+    numbers = pd.to_numeric(numbers, errors="coerce").dropna()
+    is_on_clock = numbers.between(0, 2400) & (numbers % 100).isin(range(60))
+    return bool(is_on_clock.all() and (dates.groupby(numbers).nunique() > 1).any())
+
+
+def _add_hours(dates: pd.Series, table: pd.DataFrame, parts: dict[str, Any]) -> pd.Series:
+    """Add the columns of hour, minute and second. Loggers write 9:30 as 930."""
     fields = {
         part: pd.to_numeric(table.pop(parts[part]), errors="coerce")
         for part in ("hour", "hour_minute", "minute", "second")
@@ -208,8 +217,7 @@ def _from_parts(table: pd.DataFrame, parts: dict[str, Any]) -> Times:
     fields = {part: pd.to_numeric(column, errors="coerce") for part, column in cells.items()}
     year = fields["year"].mask(fields["year"] < 70, fields["year"] + 2000)
     year = year.mask(year < 100, year + 1900)
-    calendar = {"year": year, "month": fields.get("month", 1), "day": fields.get("day", 1)}
-    dates = pd.to_datetime(pd.DataFrame(calendar), errors="coerce")
+    dates = calendar_dates(year, fields.get("month", 1), fields.get("day", 1))
     if "day_of_year" in fields and "day" not in fields:
         day = fields["day_of_year"].where(fields["day_of_year"].between(1, 367, inclusive="left"))
         dates = dates.dt.to_period("Y").dt.start_time + pd.to_timedelta(day - 1, "D")
@@ -232,11 +240,13 @@ def _add_clock(dates: pd.Series, table: pd.DataFrame) -> pd.Series:
     """Add the time of day, if the dates have none and another column gives it."""
     clocks = [name for name, cells in table.items() if _share(cells, CLOCK_TIME.match) > 0.5]
     clocks = [name for name in clocks if not _TIME_OF_EXTREME.search(name)]
-    has_hours = bool({"hour", "hour_minute"} & set(_part_columns(table)))
-    if not (clocks or has_hours) or (dates > dates.dt.normalize()).any():
+    parts = _part_columns(table)
+    if not clocks and "time" in parts and _counts_the_clock(table[parts["time"]], dates):
+        parts.setdefault("hour", parts["time"])
+    if not (clocks or {"hour", "hour_minute"} & set(parts)) or (dates > dates.dt.normalize()).any():
         return dates
     if not clocks:
-        return _add_hours(dates, table)
+        return _add_hours(dates, table, parts)
     clock = table.pop(clocks[0]).fillna("00:00").astype(str).str.strip()
     dates = parse_dates(dates.dt.tz_localize(None).astype(str) + " " + clock, None, None)
     if "ms" in table and table["ms"].dtype.kind in "iuf":

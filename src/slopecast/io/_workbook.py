@@ -71,9 +71,8 @@ def _xlsx_rows(stored: Any, formulas: list[Any]) -> Grid:
     all_zero = len(results) >= _MIN_ZERO_FORMULAS and all(cell.value == 0 for cell in results)
     for formula, result in zip(formulas, results, strict=True):
         if all_zero or (result.value is None and result.data_type == "n"):
-            rows[formula.row - 1][formula.column - 1] = getattr(
-                formula.value, "text", formula.value
-            )
+            text = getattr(formula.value, "text", formula.value)
+            rows[formula.row - 1][formula.column - 1] = text
     for area in stored.merged_cells.ranges:
         _fill_merged(rows, area.min_row - 1, area.max_row, area.min_col - 1, area.max_col)
     return rows
