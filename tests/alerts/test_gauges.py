@@ -95,6 +95,14 @@ def test_a_running_total_is_refused():
         gauge(table(rain_mm=np.arange(20.0)), RAIN)
 
 
+def test_a_rate_is_summed_only_if_it_is_read_at_its_own_interval():
+    limit = {"sensor": "rain (mm/day)", "period": "3D", "warning": 120}
+    rates = {"rain (mm/day)": [0, 0, 5, 0, 90, 40]}
+    assert assess_alerts(table(**rates), "x_mm", limits=limit)["level"].iloc[-1] == "warning"
+    with pytest.raises(ValueError, match="in mm/d but is read every 7 days"):
+        assess_alerts(table("7D", **rates), "x_mm", limits=limit)
+
+
 def test_a_fall_is_not_a_rise():
     level = 170 + np.r_[np.zeros(30), 1, 2, 3, 3, 3, 2.4, 2.4]
     rows = gauge(table(reservoir_level_m=level), FALL)

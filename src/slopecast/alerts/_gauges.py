@@ -13,10 +13,12 @@ import pandas as pd
 
 from slopecast._utils import Flags, Floats, Integers
 from slopecast.alerts._limits import read_sensor_plans
+from slopecast.alerts._reasons import show_period
 from slopecast.alerts._sensor_limits import FALL, SUM, VALUE, SensorLimit
 from slopecast.motion import SLACK, Station, one_later, screen
 from slopecast.records import (
     OUTAGE,
+    SECONDS,
     Clock,
     Monitoring,
     Role,
@@ -29,6 +31,8 @@ from slopecast.records import (
 _DECIMALS = 6
 # A rain gauge's step is no longer than this share of so many of its last intervals.
 _STEP_SHARE, _STEP_MEMORY = 0.2, 30
+# Intervals within this share of each other are the same.
+_SAME_INTERVAL = 0.1
 
 
 class Quantity(NamedTuple):
@@ -147,6 +151,17 @@ class Gauge:
     readings: GaugeReadings
 
 
+def _refuse_rate(sensor: Any, unit: str | None, interval: float, clock: Clock) -> None:
+    """Rain in mm/h adds up to the rain that fell only if it is read every hour."""
+    per = SECONDS.get((unit or "").partition("/")[2])
+    if per and clock.in_days and not np.isclose(interval, per / SECONDS["d"], rtol=_SAME_INTERVAL):
+        raise ValueError(
+            f"{sensor!r} is in {unit} but is read every {show_period(interval, clock)}, so its "
+            "readings do not add up to what fell. Give the amounts, or state its role as other to "
+            "limit the rate itself."
+        )
+
+
 def _screened(site: Monitoring, sensor: Any, rows: Integers) -> GaugeReadings:
     """Set aside what was not measured, and mark a level's leaps and freezes."""
     role, values = site.role(sensor), site.numbers(sensor)[rows]
@@ -156,6 +171,8 @@ def _screened(site: Monitoring, sensor: Any, rows: Integers) -> GaugeReadings:
     is_kept = values >= 0
     if role.is_amount and is_running_total(values, site.times[rows]):
         raise ValueError(f"{sensor!r} is a running total. Pass it through totals_to_amounts first.")
+    if role.is_amount and len(rows) > 1:
+        _refuse_rate(sensor, site.unit(sensor), float(np.median(np.diff(time))), site.clock)
     if len(rows) and not role.is_amount:
         track = screen(Station(sensor, rows, time, values[None], []), site.clock)
         is_kept = ~track.is_dropout
