@@ -55,9 +55,25 @@ def test_each_flag_in_a_message_is_in_some_commands_help(run, capsys):
             assert set(flags.findall(text)) <= shown, text
 
 
-def test_help_hides_what_a_command_ignores_but_still_takes(run, capsys):
-    assert "--box" not in help_of(run, capsys, "backtest")
-    assert "absent.csv" in run("backtest", "absent.csv", "--box", 1, 2, 3, 4)[1]
+def test_a_command_refuses_the_options_that_it_would_ignore(run, capsys):
+    assert "--box" in help_of(run, capsys, "alerts")
+    with pytest.raises(SystemExit):
+        run("backtest", "site.csv", "--box", 1, 2, 3, 4)
+    assert "unrecognized arguments: --box" in capsys.readouterr().err
+
+
+def test_the_movement_is_guessed_only_from_names_that_could_be_one(run):
+    days = pd.date_range("2024", periods=20, name="date")
+    pd.DataFrame({"Conductivity": range(20)}, days).to_csv("well.csv")
+    assert "Name the movement with --target" in run("alerts", "well.csv", "--out", "a")[1]
+
+    prism = {"Easting (m)": 10.0, "Northing (m)": 20.0, "Elevation (m)": range(20)}
+    pd.DataFrame(prism, days).to_csv("prism.csv")
+    assert "Elevation (m) (target" in run("alerts", "prism.csv", "--out", "b")[1]
+
+    antenna = {"east_mm": range(20), "north_mm": range(20), "Elevation (m)": 800.0}
+    pd.DataFrame(antenna, days).to_csv("antenna.csv")
+    assert "Not used: 'Elevation (m)'" in run("alerts", "antenna.csv", "--out", "c")[1]
 
 
 def test_the_remedy_for_a_wordy_file_works(run):

@@ -1,7 +1,6 @@
 """The command line, built from the options that the site file shares."""
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,9 @@ def _keys(*groups: str) -> list[str]:
     return [key for key, option in OPTIONS.items() if option.group in groups and key != "files"]
 
 
-_MODEL = [*_keys(READING, SENSORS), "horizon", "step", "as_of", "timezone", "out", "jobs"]
+_OF_POINTS = ("box", "polygon", "min_coherence")
+_INSTRUMENTS = [key for key in _keys(READING, SENSORS) if key not in _OF_POINTS]
+_MODEL = [*_INSTRUMENTS, "horizon", "step", "as_of", "timezone", "out", "jobs"]
 _COMMANDS = {
     "init": (
         "write a site file from what the data shows",
@@ -45,7 +46,7 @@ _COMMANDS = {
     ),
     "replay": (
         "run the plan over the record and compare other limits, with nothing sent",
-        [*_keys(READING, SENSORS, ALERTS, REPLAYING), "out", "title"],
+        [*_INSTRUMENTS, *_keys(ALERTS, REPLAYING), "out", "title"],
     ),
     "test-message": ("send a test message to each destination", ["notify", "title"]),
     "backtest": (
@@ -54,25 +55,20 @@ _COMMANDS = {
     ),
     "thresholds": (
         "find the rain and the drawdown beyond which the slope passes its limits on velocity",
-        [*_keys(READING, SENSORS), "limits", "step", "as_of", "timezone", "out", "title"],
+        [*_INSTRUMENTS, "limits", "step", "as_of", "timezone", "out", "title"],
     ),
     "paper": ("write the published method's tables and figures", [*_MODEL, *_keys(PAPER)]),
 }
 
-# These commands take no InSAR product. Scripts may still pass its options, so the help hides them.
-_UNUSED = dict.fromkeys(
-    ("backtest", "paper", "replay", "thresholds"), ("box", "polygon", "min_coherence")
-)
 
-
-def _add_options(parser: ArgumentParser, keys: list[str], hidden: Collection[str]) -> None:
+def _add_options(parser: ArgumentParser, keys: list[str]) -> None:
     groups: dict[str, Any] = {}
     for key in keys:
         option = OPTIONS[key]
         if option.group not in groups:
             groups[option.group] = parser.add_argument_group(option.group)
         how = {"action": BooleanOptionalAction} if option.kind is FLAG else option.argparse
-        text = SUPPRESS if key in hidden else option.help.replace("%", "%%")
+        text = option.help.replace("%", "%%")
         groups[option.group].add_argument(flag_of(key), *option.aliases, help=text, **how)
 
 
@@ -120,5 +116,5 @@ def build_parser() -> ArgumentParser:
         files = OPTIONS["files"].help if "encoding" in keys else "site files, as with --site"
         command.add_argument("files", nargs="*", metavar="FILE", help=files)
         _add_own_options(command, name)
-        _add_options(command, keys, _UNUSED.get(name, ()))
+        _add_options(command, keys)
     return parser

@@ -152,8 +152,8 @@ class OwnPanel:
         if np.isnan(point).all():
             raise ValueError(
                 f"The intervals cannot be calibrated: the estimator failed on each of the "
-                f"{self.n_splits} earlier parts of the record. Add readings, raise n_splits or use "
-                f"the default model. The last failure was: {failure}"
+                f"{self.n_splits} earlier parts of the record. Add readings, or use the default "
+                f"model. The last failure was: {failure}"
             ) from failure
         return self._opinions(cutter, rows, point)
 

@@ -89,5 +89,5 @@ def replay(
     calls = (partial(_replay_period, timeline, horizon, *pair) for pair in enumerate(periods))
     tables = [table for parts in run_all(calls, n_jobs) for table in parts]
     if not tables:
-        raise ValueError("No origin is left to test. Add readings, or lower min_history.")
+        raise ValueError("No origin is left to test. Add readings.")
     return pd.concat(tables).dropna(subset="actual").reset_index(drop=True)

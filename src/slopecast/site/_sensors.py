@@ -8,14 +8,14 @@ from typing import Any
 import pandas as pd
 
 from slopecast.io import find_column
-from slopecast.records import Role, declare, millimetres_in, read_unit, words_in
+from slopecast.records import Role, declare, millimetres_in, read_unit, role_of, words_in
 from slopecast.site._settings import Settings
 from slopecast.site._values import LEVEL_KEYS
 
 _AXES = (
     {"east", "easting", "e", "de"},
     {"north", "northing", "n", "dn"},
-    {"up", "u", "du", "dh", "height", "vertical"},
+    {"up", "u", "du", "dh", "height", "elevation", "vertical"},
 )
 
 
@@ -71,13 +71,16 @@ def guess_movement(described: pd.DataFrame) -> tuple[list[str], bool]:
     lengths = [c for c in roles.index if roles[c] in (Role.MOVEMENT, Role.COORDINATE, Role.OTHER)]
     axes = [[c for c in lengths if words & set(words_in(c))] for words in _AXES]
     # A file may give its fixed coordinates beside the movement.
+    if (roles[axes[0]] == Role.MOVEMENT).any():
+        axes = [[c for c in axis if roles[c] != Role.COORDINATE] for axis in axes]
     axes = [[c for c in axis if roles[c] == Role.MOVEMENT] or axis for axis in axes]
     movement = list(roles.index[roles == Role.MOVEMENT])
     components = [axis[0] for axis in axes if len(axis) == 1]
     is_one_antenna = len(axes[0]) == len(axes[1]) == 1 and len(set(components)) == len(components)
     if is_one_antenna and set(movement) <= set(components):
         return components, True
-    unnamed = list(roles.index[roles == Role.OTHER])
+    # A name that says nothing would be movement if it were in millimetres; "wind" would not.
+    unnamed = [c for c in roles.index[roles == Role.OTHER] if role_of(c, "mm") == Role.MOVEMENT]
     return movement or (unnamed if len(unnamed) == 1 else []), False
 
 

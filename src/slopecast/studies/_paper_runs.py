@@ -216,8 +216,8 @@ def _only(past: Readings, station: Any) -> Readings:
     numbers = np.flatnonzero(past.names.astype(str) == str(station))
     if not len(numbers):
         raise ValueError(
-            f"train_on={station!r} is not among the stations that were read before the test "
-            f"period: {list(past.names)[:20]}."
+            f"train_on= (--train-on) names {station!r}, which is not among the stations that were "
+            f"read before the test period: {list(past.names)[:20]}."
         )
     return past.of_stations(numbers)
 
