@@ -12,6 +12,7 @@ from slopecast.records import Monitoring, resolve, unit_in_name
 BLUE, ORANGE, GRAY = "#1b6ca8", "#e08214", "#8a8a8a"
 # The share of the axes' height that is left for the data under a key.
 UNDER_KEY = 0.86
+_PERIODS = ("day", "hour", "minute")
 # Names come from users' files, so a $ in one must not start a formula.
 STYLE: Any = {
     "text.parse_math": False,
@@ -89,6 +90,15 @@ def with_unit(name: Any, unit: str | None) -> str:
     """Return an axis label: the name, and the unit unless the name says it already."""
     text = "" if name is None else fill(str(name), 26, max_lines=2)
     return f"{text} ({unit})".strip() if unit and unit_in_name(text) != unit else text
+
+
+def lasting(length: Any, n_steps: int) -> str:
+    """Write a length of time in its natural unit. Elapsed time has no known unit, only steps."""
+    count, name = n_steps, "step"
+    if isinstance(length, pd.Timedelta):
+        name = next((name for name in _PERIODS if length >= pd.Timedelta(1, name)), "second")
+        count = length / pd.Timedelta(1, name)
+    return f"{count:.3g} {name}{'' if count == 1 else 's'}"
 
 
 def label_time(ax: Any, readings: pd.Series) -> None:

@@ -151,17 +151,11 @@ class AlertDisplay(Display):
         # The newest level has no end yet, and must still be seen.
         edges[-1] += (edges[-1] - edges[0]) / 100
         spans = np.column_stack([edges[:-1], np.diff(edges)])
+        strip, place = (0, UNDER_KEY), ax.get_xaxis_transform()
         for level, colour in LEVEL_COLOURS.items():
             if len(mine := spans[self.levels.iloc[starts].to_numpy() == level]):
-                place = ax.get_xaxis_transform()
-                ax.broken_barh(
-                    mine,
-                    (0, UNDER_KEY),
-                    color=colour,
-                    lw=0.3,
-                    transform=place,
-                    label=level.replace("_", " "),
-                )
+                label = level.replace("_", " ")
+                ax.broken_barh(mine, strip, color=colour, lw=0.3, transform=place, label=label)
         add_key(ax)
 
 
@@ -226,16 +220,10 @@ class InverseVelocityDisplay(Display):
     def _draw(self, ax: Any) -> None:
         ax.plot(self.inverse.index, self.inverse.to_numpy(), ".", color="black", ms=4)
         if self.failure.time is not None:
-            ax.axvspan(
-                self.failure.earliest,
-                self.failure.latest,
-                ymax=UNDER_KEY,
-                color=ORANGE,
-                alpha=0.25,
-                lw=0,
-                label="failure window",
-            )
-            ax.axvline(self.failure.time, ymax=UNDER_KEY, color=ORANGE, label="median")
+            mark = {"ymax": UNDER_KEY, "color": ORANGE}
+            window = self.failure.earliest, self.failure.latest
+            ax.axvspan(*window, alpha=0.25, lw=0, label="failure window", **mark)
+            ax.axvline(self.failure.time, label="median", **mark)
         ax.set_ylim(bottom=0)
         add_key(ax)
         ax.set_ylabel(with_unit("1 / velocity", self.unit))

@@ -14,23 +14,13 @@ from slopecast.plotting._base import (
     ORANGE,
     Display,
     draw_readings,
+    lasting,
     one_station,
     with_unit,
 )
 
-_PERIODS = ("day", "hour", "minute")
-
+_INTERVAL = {"color": BLUE, "alpha": 0.2, "lw": 0}
 _WIDEST_LINEAR_RANGE = 4
-
-
-def _lead(rows: pd.DataFrame) -> str:
-    """Say how far ahead a backtest's rows look. It keeps no unit of elapsed time, only steps."""
-    lead = (rows["date"] - rows["origin"]).median()
-    count, name = rows["ahead"].iloc[0], "step"
-    if isinstance(lead, pd.Timedelta):
-        name = next((name for name in _PERIODS if lead >= pd.Timedelta(1, name)), "second")
-        count = lead / pd.Timedelta(1, name)
-    return f"{count:.3g} {name}{'' if count == 1 else 's'}"
 
 
 def _unit(rows: pd.DataFrame) -> str | None:
@@ -96,7 +86,7 @@ class ForecastDisplay(Display):
         dates, last = [origin, *rows["date"]], self.readings.loc[:origin].dropna().iloc[-1]
         point, lower, upper = (np.r_[last, rows[name]] for name in ("forecast", "lower", "upper"))
         ax.plot(dates, point, ".-", color=BLUE, label="forecast")
-        ax.fill_between(dates, lower, upper, color=BLUE, alpha=0.2, lw=0, label="interval")
+        ax.fill_between(dates, lower, upper, label="interval", **_INTERVAL)
         ax.legend(loc="upper left", fontsize="small")
 
 
@@ -151,23 +141,19 @@ class BacktestDisplay(Display):
 
     def _draw(self, ax: Any) -> None:
         rows = self.rows.set_index("date")
-        moved = rows.filter(["actual", "forecast", "lower", "upper", "drift"]).sub(
-            rows["no_change"], axis=0
-        )
+        positions = rows.filter(["actual", "forecast", "lower", "upper", "drift"])
+        moved = positions.sub(rows["no_change"], axis=0)
         # A blank row in each gap keeps the lines from bridging it.
         steps = rows.index.to_series().diff()
         ends = rows.index[(steps > 1.5 * steps.median()).to_numpy()]
         moved = pd.concat([moved.loc[ends] * np.nan, moved]).sort_index(kind="stable")
         draw_readings(ax, moved["actual"])
-        ax.plot(moved.index, moved["forecast"].to_numpy(), color=BLUE, lw=1.1, label="forecast")
-        ax.plot(
-            moved.index, moved["drift"].to_numpy(), color=ORANGE, lw=0.7, zorder=1, label="drift"
-        )
+        ax.plot(moved["forecast"], color=BLUE, lw=1.1, label="forecast")
+        ax.plot(moved["drift"], color=ORANGE, lw=0.7, zorder=1, label="drift")
         if "lower" in moved:
-            ax.fill_between(
-                moved.index, moved["lower"], moved["upper"], color=BLUE, alpha=0.2, lw=0
-            )
-        ax.set_ylabel(with_unit(f"Movement in {_lead(self.rows)}", _unit(rows)))
+            ax.fill_between(moved.index, moved["lower"], moved["upper"], **_INTERVAL)
+        lead = lasting((self.rows["date"] - self.rows["origin"]).median(), rows["ahead"].iloc[0])
+        ax.set_ylabel(with_unit(f"Movement in {lead}", _unit(rows)))
         ax.legend(loc="upper left", ncols=3, fontsize="small")
 
 

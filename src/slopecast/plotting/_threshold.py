@@ -6,18 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from slopecast.plotting._base import BLUE, GRAY, Display
+from slopecast.plotting._base import BLUE, GRAY, Display, lasting
 from slopecast.thresholds import RAIN, ChanceChart
 
 _CHANCE = "Chance of passing the speed"
 _UNSEEN = {"facecolor": "none", "edgecolor": GRAY, "hatch": "//", "linewidth": 0}
-
-
-def _length(period: Any) -> str:
-    if isinstance(period, pd.Timedelta):
-        hours = period / pd.Timedelta(hours=1)
-        return f"{hours:.3g} h" if hours < 48 else f"{hours / 24:.3g} days"
-    return f"{period} steps"
 
 
 @dataclass(eq=False)
@@ -83,8 +76,8 @@ class ThresholdDisplay(Display):
     def _label(self, trigger: str) -> str:
         row = self.thresholds.loc[trigger]
         what = row["sensor"] if trigger == RAIN else f"Fall of {row['sensor']}"
-        delay = f", {_length(row['delay'])} before" if row["delay_steps"] else ""
-        return f"{what} in {_length(row['period'])}{delay}"
+        period, delay = (lasting(row[name], row[f"{name}_steps"]) for name in ("period", "delay"))
+        return f"{what} in {period}" + (f", {delay} before" if row["delay_steps"] else "")
 
     def _draw_curve(self, ax: Any) -> None:
         chart, (load,) = self.chart, self.chart.middles
