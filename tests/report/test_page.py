@@ -17,6 +17,8 @@ from slopecast.monitor._backtest import same_as_last_year, score_methods, statio
 from slopecast.monitor._coordinates import in_metres
 from slopecast.records import Clock, declare
 from slopecast.report import _page, analyse, assess, report_files
+from slopecast.report._html import _prose
+from slopecast.report._station_view import Outcome
 
 DAYS = pd.date_range("2024", periods=60, name="date")
 
@@ -64,10 +66,16 @@ def test_the_summary_gives_level_speed_limit_changes_and_window(analysis, files)
     tone, text = summary_of(files["report.html"].decode())
     failure, speed = analysis.failures["G01"], analysis.assessment.newest.loc["G01", "velocity"]
     assert (tone, analysis.problems) == ("alarm", [])
-    assert f"G01 alarm {speed:.3g} mm/day, past the alarm limit of 10 mm/day" in text
+    assert f"G01 alarm {speed:.3g} mm/day over 1 day, past the alarm limit of 10 mm/day" in text
     assert re.search(f"G01: {failure.earliest:%F}.* to {failure.latest:%F}", text)
     assert "G01: up from warning to alarm" in text
     assert f"silent G03, last read {analysis.readings['G03'].index[-1]:%F}" in text
+
+
+def test_a_time_of_failure_that_has_passed_is_said_to_have():
+    table = pd.DataFrame({TARGET: -99 * np.log(63 - np.arange(60))}, DAYS)
+    text = summary_of(page_of(analyse(quick(), table, alert_rules={"as_of": "2024-04-01"})))[1]
+    assert "readings up to 2024-02-29. That time has passed, so the slope may have failed" in text
 
 
 def test_a_forecast_that_reaches_the_failure_window_is_no_ceiling(analysis, files):
@@ -171,7 +179,9 @@ def test_an_outage_of_the_whole_site_is_not_drawn_as_normal():
 def test_a_sound_quiet_site_is_calm():
     tone, text = summary_of(page_of(analyse(quick(), steady(), alert_rules={"limits": LIMITS})))
     assert tone == "normal"
-    assert re.search(r"Both stations are normal Fastest S1 at 0.\d+ mm/day, against a watch", text)
+    assert re.search(
+        r"Both stations are normal Fastest S1 at 0.\d+ mm/day over 1 day, under the", text
+    )
 
 
 @pytest.mark.parametrize(
@@ -287,6 +297,19 @@ def test_arrows_point_the_way_that_stations_move_less_their_offsets():
     assert "the longest is 1.4 mm/day" in words(page)
 
 
+@pytest.mark.parametrize("eastward", [1, -1])
+def test_no_label_hides_an_arrow(eastward):
+    table = steady([1.0, 0.0]).assign(east_mm=lambda t: eastward * t[TARGET], north_mm=0.0)
+    places = pd.DataFrame({"easting": 0, "northing": [0, 100]}, ["S0", "S1"])
+    assessment = assess(table, ["east_mm", "north_mm"], coordinates=places)
+    page = page_of(analyse(quick(), table[["station", TARGET]], assessment=assessment))
+    x0, y0, x1, y1 = map(int, re.search(r"M(\d+) (\d+)L(\d+) (\d+)", page).groups())
+    boxes = re.findall(r'<rect x="(\d+)" y="(\d+)" width="(\d+)" height="(\d+)"', page)
+    assert len(boxes) == 2
+    for x, y, width, height in np.array(boxes, int):
+        assert not (x < (x0 + x1) / 2 < x + width and y < (y0 + y1) / 2 < y + height)
+
+
 def test_degrees_become_metres_across_the_date_line():
     degrees = pd.DataFrame({"longitude": [179.9995, -179.9995], "latitude": [60, 60.001]})
     assert_allclose(in_metres(degrees).iloc[1], [55.8, 111.4], rtol=0.006)
@@ -336,7 +359,7 @@ def summary_with(speeds, **rules):
             {"limits": [LIMITS, {"quantity": "displacement", "alarm": 20}]},
             r"under the watch limit of 2 mm/day. Why it is at alarm: Displacement is \S+ mm",
         ),
-        ([12] * 9, {"min_stations": 2}, "past the alarm limit of 10 mm/day. .*stations"),
+        ([12] * 9, {"min_stations": 2}, r"past the alarm limit of 10 mm/day \(not conf.*stations"),
     ],
 )
 def test_a_speed_is_given_once_against_its_limit_with_the_reason(speeds, rules, said):
@@ -350,7 +373,70 @@ def test_rounding_carries_no_speed_over_a_limit():
     limits = [LIMITS, {"quantity": "displacement", "alarm": 20}]
     text = words(page_of(analyse(quick(), table, alert_rules={"limits": limits})))
     assert "1.9996 mm/day over 1 day, under the watch limit of 2 mm/day" in text
-    assert set(re.findall(r"Velocity is ([\d.]+)", text)) == {"1.9996"}
+    assert set(re.findall(r"([\d.]+) mm/day over", text)) == {"1.9996"}
+
+
+@pytest.mark.parametrize(("unit", "size"), [("mm", 2), ("cm", 0.2), ("m", 0.002)])
+@pytest.mark.parametrize("excess", [1, 1.5])
+def test_a_speed_on_or_over_its_limit_has_passed_it_in_any_unit(unit, size, excess):
+    table = pd.DataFrame({f"x_{unit}": 7.3 + excess * size * np.arange(60)}, DAYS)
+    rules = {"limits": {"warning": "2 mm/day"}}
+    text = summary_of(page_of(analyse(quick(target=f"x_{unit}"), table, alert_rules=rules)))[1]
+    assert f"past the warning limit of {size} {unit}/day." in text
+
+
+def test_a_speed_is_told_and_drawn_against_the_set_of_limits_that_raised_it():
+    limits = [{"watch": 2, "warning": 5}, {"period": "14D", "warning": 2}]
+    page = page_of(analyse(quick(), steady([3.0]), alert_rules={"limits": limits}))
+    assert "3 mm/day, past the warning limit of 2 mm/day over 14 days." in summary_of(page)[1]
+    assert re.findall(r'class="on".*?>(.*?)<', page) == ["warning 2 over 14 days"]
+
+
+@pytest.mark.parametrize("fault", ["silent", "stuck", "stuck, then silent"])
+def test_a_raised_station_that_fell_silent_keeps_its_last_speed_but_a_stuck_one_has_none(fault):
+    table = steady([20.0])
+    if "stuck" in fault:
+        table.loc[DAYS[40] :, TARGET] = table.loc[DAYS[40], TARGET]
+    rules = {"limits": LIMITS, "as_of": "2024-03-20" if "silent" in fault else None}
+    tone, text = summary_of(page_of(analyse(quick(), table, alert_rules=rules)))
+    said = "20 mm/day over 1 day, past the alarm limit of 10 mm/day when last read"
+    assert (tone, said in text, "mm/day" in text) == ("alarm", *[fault == "silent"] * 2)
+
+
+def test_a_wide_interval_rounds_no_movement_away():
+    assert Outcome("", 0.043, 0.002, 1.258).texts == ("0.043", "0.002 to 1.258")
+    assert Outcome("", 43.2, 2.4, 1258.1).texts == ("43", "2 to 1258")
+
+
+def test_a_forecast_after_a_jump_is_no_ceiling():
+    table = steady()
+    table.loc[(table["station"] == "S0") & (table.index >= DAYS[-2]), TARGET] += 30
+    page = page_of(analyse(quick(), table, alert_rules={"limits": LIMITS}))
+    assert "S0 jumped. If the slope made that jump, it may move far more" in summary_of(page)[1]
+    assert page.count("the interval is no ceiling") == 1
+
+
+def test_the_fastest_station_is_not_merely_the_first():
+    table = steady([0.1, 1.0])
+    table.loc[(table["station"] == "S0") & (table.index >= DAYS[-5]), TARGET] -= 30
+    rules = {"limits": LIMITS, "rules": "limits"}
+    text = summary_of(page_of(analyse(quick(), table, alert_rules=rules)))[1]
+    assert "jumped S0" in text
+    assert "Fastest S1" in text
+
+
+def test_the_summary_goes_down_the_levels():
+    table = steady([12.0] * 4 + [6.0, 0.1])
+    table.loc[table["station"] == "S5", TARGET] += np.r_[np.zeros(50), 0.5 * np.arange(10)]
+    text = summary_of(page_of(analyse(quick(), table, alert_rules={"limits": LIMITS})))[1]
+    assert re.search("S3 alarm.*Also warning.*S4.*S5 watch", text.partition("Failure window")[0])
+
+
+def test_a_calm_gauge_does_not_stand_alone_above_a_raised_station():
+    limits = [LIMITS, {"sensor": "rain_mm", "period": "3D", "watch": 60}]
+    table = steady([6.0]).assign(rain_mm=np.arange(60) % 3)
+    page = page_of(analyse(quick(), table, alert_rules={"limits": limits}))
+    assert "1 station: 1 warning 1 gauge: 1 normal" in words(page)
 
 
 @pytest.mark.parametrize("fault", ["silent", "stuck", "unreadable", "gone"])
@@ -378,6 +464,28 @@ def test_each_of_many_raised_stations_has_its_speed_in_the_summary():
         speed = re.search(rf"P{k} (?:[a-z]+ )*([\d.]+) mm/day", text)[1]
         true = analysis.assessment.newest.loc[f"P{k}", "velocity"]
         assert float(speed) == pytest.approx(true, rel=0.05)
+
+
+def test_the_map_shows_the_level_of_each_station_on_one_spot():
+    table = steady([12.0, 0.1, 0.1])
+    places = pd.DataFrame({"easting": [0, 0.1, 300], "northing": 0}, ["S0", "S1", "S2"])
+    assessment = assess(table, TARGET, coordinates=places, alert_rules={"limits": LIMITS})
+    page = page_of(analyse(quick(), table, assessment=assessment))
+    marked = re.findall(r'<g class="(\w+)"><rect.*?>(S\d)<', page)
+    assert {name: level for level, name in marked} == {
+        "S0": "alarm",
+        "S1": "normal",
+        "S2": "normal",
+    }
+
+
+def test_a_long_name_breaks_between_its_words():
+    assert _prose("left_abutment_B1_monument").split("<wbr>")[-3:] == [
+        "abutment_",
+        "B1_",
+        "monument",
+    ]
+    assert max(map(len, _prose("W" * 90).split("<wbr>"))) < 20
 
 
 def test_the_map_tells_every_station_apart_however_close_or_long_its_name():

@@ -15,12 +15,14 @@ from markupsafe import Markup
 
 from slopecast import __version__
 from slopecast.monitor import Heading, Standing
+from slopecast.records import as_list
 from slopecast.report import _text
-from slopecast.report._text import HEALTH_WORDS, moment, verdict
+from slopecast.report._text import HEALTH_WORDS, RAISED, moment, verdict
 
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
-# The next piece of a word that is too long for a column of a table.
-_LONG_WORD = re.compile(r"(\S{10})(?=\S{10})")
+# The next piece of a long name: up to an underscore, or as much as a column of a table can take.
+_LONG_WORD = re.compile(r"([^\s_]{,19}_+(?=\S{8})|[^\s_]{10}(?=[^\s_]{10}))")
+_TEXT_FILTERS = ("amount", "chance", "counted", "fixed", "listed", "moment", "number", "text_width")
 _MOST_LINKS, _LINKS_WIDTH = 6, 90
 _MOST_LISTED = 50
 
@@ -47,22 +49,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    for name in (
-        "amount",
-        "cell",
-        "chance",
-        "counted",
-        "fixed",
-        "listed",
-        "moment",
-        "number",
-        "text_width",
-    ):
-        environment.filters[name] = getattr(_text, name)
-    environment.filters["prose"] = _prose
-    environment.filters["fitting"] = _fitting
+    environment.filters |= {name: getattr(_text, name) for name in _TEXT_FILTERS}
+    environment.filters |= {"prose": _prose, "fitting": _fitting, "as_list": as_list}
+    environment.globals |= {"version": __version__, "health_words": HEALTH_WORDS, "levels": RAISED}
     environment.globals["pick"] = lambda table, keys: [table[key] for key in keys]
-    environment.globals["version"] = __version__
     return environment
 
 
@@ -92,6 +82,5 @@ def render_notice(
         last_success=moment(pd.Timestamp(heading.last_success)),
         rows=list(troubled[:_MOST_LISTED].itertuples()),
         unlisted=max(len(troubled) - _MOST_LISTED, 0),
-        health_words=HEALTH_WORDS,
         has_earlier_report=has_earlier_report,
     )

@@ -1,25 +1,13 @@
 """What a report is made from, so that a program that draws one needs a single import."""
 
 from slopecast.monitor import (
-    Analysis,
-    Assessment,
-    alert_files,
-    analyse,
-    as_csv,
-    as_geojson,
-    assess,
-    station_table,
-    write_files,
+    Analysis as Analysis,
+    Assessment as Assessment,
+    alert_files as alert_files,
+    analyse as analyse,
+    as_csv as as_csv,
+    as_geojson as as_geojson,
+    assess as assess,
+    station_table as station_table,
+    write_files as write_files,
 )
-
-__all__ = [
-    "Analysis",
-    "Assessment",
-    "alert_files",
-    "analyse",
-    "as_csv",
-    "as_geojson",
-    "assess",
-    "station_table",
-    "write_files",
-]

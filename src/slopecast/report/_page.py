@@ -1,6 +1,7 @@
 """Lay an analysis out as one HTML page, and write it with its tables."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -15,23 +16,25 @@ from slopecast.monitor import (
     alert_files,
     describe,
     forecast_files,
+    station_table,
     write_files,
 )
 from slopecast.report import _sections
 from slopecast.report._earlier import earlier
-from slopecast.report._gauge_view import gauge_views
+from slopecast.report._gauge_view import GaugeView
 from slopecast.report._html import render
 from slopecast.report._plan_view import plan_view
 from slopecast.report._station_charts import StationCharts
 from slopecast.report._station_view import (
     NOTABLE_CHANCE,
+    SensorView,
     StationView,
     forecast_period,
     limit_unit,
     station_views,
 )
-from slopecast.report._summary import summarise
-from slopecast.report._text import LIMIT_DIGITS, RAISED, amount, moment, period
+from slopecast.report._summary import Summary
+from slopecast.report._text import LIMIT_DIGITS, amount, moment, period
 from slopecast.report._trigger_panels import Triggers
 
 # A larger site prints on too many pages, so only its most urgent stations are shown unfolded.
@@ -67,13 +70,19 @@ def _wording(analysis: Analysis, stations: Sequence[StationView]) -> dict[str, A
     }
 
 
+@contextmanager
+def _drawing(sensor: SensorView) -> Iterator[None]:
+    """Turn an error into one of the problems, since the summary matters more than any chart."""
+    try:
+        yield
+    except Exception as error:
+        sensor.analysis.problems.append(f"{sensor.name} could not be drawn. {describe(error)}")
+
+
 def _draw_stations(
-    stations: Iterable[StationView],
-    triggers: Triggers,
-    wording: dict[str, Any],
+    stations: Iterable[StationView], triggers: Triggers, wording: dict[str, Any]
 ) -> dict[str, Markup]:
     """Return each station's section by its anchor, for as many as the page has room for."""
-    analysis = wording["analysis"]
     sections: dict[str, Markup] = {}
     size = 0
     for station in stations:
@@ -81,14 +90,10 @@ def _draw_stations(
             continue
         recent = whole = None
         if len(station.readings) > 1:
-            try:
+            with _drawing(station):
                 charts = StationCharts(station, triggers)
                 recent = charts.recent()
-                if len(sections) < _MOST_WHOLE_RECORDS:
-                    whole = charts.whole()
-            except Exception as error:
-                # The summary matters more than any chart.
-                analysis.problems.append(f"{station.name} could not be drawn. {describe(error)}")
+                whole = charts.whole() if len(sections) < _MOST_WHOLE_RECORDS else None
         section = render("station.html", station=station, recent=recent, whole=whole, **wording)
         sections[station.anchor] = Markup(section)
         size += len(section.encode())
@@ -96,37 +101,33 @@ def _draw_stations(
 
 
 def render_page(
-    analysis: Analysis,
-    retrospect: Retrospect | None = None,
-    progress: Progress = iter,
+    analysis: Analysis, retrospect: Retrospect | None = None, progress: Progress = iter
 ) -> str:
     """Return the report, with every name escaped and every picture inside it."""
-    stations = station_views(analysis)
-    gauges = gauge_views(analysis)
-    unfolded = stations
+    assessment, alerts = analysis.assessment, analysis.alerts
+    table = station_table(assessment, analysis.forecast)
+    is_gauge = table["station"].isin(assessment.gauges)
+    stations = unfolded = station_views(analysis, table[~is_gauge])
+    gauges = [
+        GaugeView(analysis, now, f"gauge-{k}", alerts[alerts["station"] == now.station])
+        for k, now in enumerate(table[is_gauge].itertuples(), 1)
+    ]
     if len(stations) > MOST_UNFOLDED:
         unfolded = [station for station in stations if station.needs_attention][:MOST_UNFOLDED]
-    wording = _wording(analysis, stations)
-    assessment = analysis.assessment
-    triggers = Triggers(analysis)
+    wording, triggers = _wording(analysis, stations), Triggers(analysis)
     sections = _draw_stations(progress(stations), triggers, wording)
-    gauge_charts = {}
     for gauge in gauges[:MOST_UNFOLDED]:
-        try:
-            gauge_charts[gauge.anchor] = gauge.chart()
-        except Exception as error:
-            analysis.problems.append(f"{gauge.name} could not be drawn. {describe(error)}")
+        with _drawing(gauge):
+            sections[gauge.anchor] = gauge.chart()
     return render(
         "report.html",
         **wording,
         assessment=assessment,
-        summary=summarise(analysis, stations, gauges),
+        summary=Summary(analysis, stations, gauges),
         earlier=earlier(retrospect, assessment.held, assessment.site.clock),
-        by_name={str(station.name): station for station in stations}
-        | {gauge.name: gauge for gauge in gauges},
+        by_name={str(one.name): one for one in (*stations, *gauges)},
         stations=stations,
         gauges=gauges,
-        gauge_charts=gauge_charts,
         gauge_plan=_sections.gauge_plan(gauges),
         unfolded=unfolded,
         folded=[station for station in stations if station not in unfolded],
@@ -135,10 +136,9 @@ def render_page(
         outlook=_sections.outlook(analysis, stations, triggers),
         plan=_sections.plan(analysis, stations),
         acknowledgements=_sections.acknowledgements(analysis, [*stations, *gauges]),
-        backtest=_sections.backtest(analysis, assessment.site.clock),
+        backtest=_sections.site_backtest(analysis),
         columns=_sections.columns(analysis),
         faults=_sections.faults(analysis),
-        raised_levels=RAISED,
         most_whole=_MOST_WHOLE_RECORDS,
         most_faults=_MOST_FAULTS,
     )

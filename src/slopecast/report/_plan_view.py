@@ -40,6 +40,8 @@ _ARROW_PIXELS = 36
 _SHORTEST_ARROW = 9
 _EAST = {"east", "easting", "e", "de"}
 _NORTH = {"north", "northing", "n", "dn"}
+# A rectangle's middle, width and height.
+_Box = tuple[float, float, float, float]
 # Each level has a shape of its own, about 12 pixels across.
 SYMBOLS = {
     Level.ALARM: "m-3-7.5h6l4.5 4.5v6l-4.5 4.5h-6l-4.5-4.5v-6z",
@@ -77,28 +79,30 @@ def _velocity(station: StationView, columns: list[Any]) -> tuple[Floats, float]:
     return slopes, time[-1] - time[recent][0]
 
 
-def _arrows(stations: Sequence[StationView], places: Floats) -> tuple[str, str]:
-    """Return the arrows' path, and a sentence that gives their scale."""
+def _arrows(stations: Sequence[StationView], places: Floats) -> tuple[str, list[_Box], str]:
+    """Return the arrows' path, the room that they take, and a sentence that gives their scale."""
     columns = _horizontal(stations[0].analysis.assessment)
     if not columns:
-        return "", ""
+        return "", [], ""
     velocities, spans = zip(*(_velocity(station, columns) for station in stations), strict=True)
     speeds = np.hypot(*np.transpose(velocities))
     if not speeds.max():
-        return "", ""
-    path = ""
+        return "", [], ""
+    path, boxes = "", []
     for (x, y), (east, north), speed in zip(places, velocities, speeds, strict=True):
         length = _ARROW_PIXELS * speed / speeds.max()
         if length >= _SHORTEST_ARROW:
             heading = math.atan2(-north, east)
-            tip = f"{x + length * math.cos(heading):.0f} {y + length * math.sin(heading):.0f}"
+            across, down = length * math.cos(heading), length * math.sin(heading)
+            boxes.append((x + across / 2, y + down / 2, abs(across), abs(down)))
+            tip = f"{x + across:.0f} {y + down:.0f}"
             path += f"M{x:.0f} {y:.0f}L{tip}"
             for barb in (heading + 2.7, heading - 2.7):
                 path += f"M{tip}l{6 * math.cos(barb):.1f} {6 * math.sin(barb):.1f}"
     span = period(spans[speeds.argmax()], stations[0].clock)
     longest = amount(speeds.max(), stations[0].now.unit, 2)
     scale = f"Arrows: horizontal velocity over the last {span}; the longest is {longest}."
-    return f'<path class="arrow" d="{path}"/>', scale
+    return f'<path class="arrow" d="{path}"/>', boxes, scale
 
 
 def _gaps(x: Floats, y: Floats, width: float, place: Floats) -> Floats:
@@ -107,16 +111,18 @@ def _gaps(x: Floats, y: Floats, width: float, place: Floats) -> Floats:
     return np.hypot(across, np.maximum(np.abs(y - place[1]) - _LINE / 2, 0))
 
 
-def _labels(texts: list[str], places: Floats, height: float) -> tuple[dict[int, str], str]:
-    """Label each place in turn, as near to it as covers no symbol and no earlier label.
+def _labels(
+    texts: dict[StationView, str], places: Floats, arrows: list[_Box], height: float
+) -> tuple[list[str], str]:
+    """Label each station in turn, as near to it as covers no symbol, arrow or earlier label.
 
-    Returns the labels for which there is room, by the number of their place, and their leaders.
+    Returns the labels for which there is room, and their leaders.
     """
     x, y = np.meshgrid(np.arange(0, _WIDTH, _GRID), np.arange(_LINE, height - _LINE, _GRID))
-    taken = [(*place, 2 * _SYMBOL, 2 * _SYMBOL) for place in places]
-    labels, leaders = {}, ""
-    for k, (text, place) in enumerate(zip(texts, places, strict=True)):
-        width = _LETTER * text_width(text) + _GRID
+    taken = [(*place, 2 * _SYMBOL, 2 * _SYMBOL) for place in places] + arrows
+    labels, leaders = [], ""
+    for (station, text), place in zip(texts.items(), places, strict=True):
+        width = _LETTER * text_width(text) + 2 * _GRID
         is_free = (x > width / 2) & (x < _WIDTH - width / 2)
         for a, b, wide, high in taken:
             is_free &= (np.abs(x - a) >= (width + wide) / 2) | (np.abs(y - b) >= (_LINE + high) / 2)
@@ -130,7 +136,12 @@ def _labels(texts: list[str], places: Floats, height: float) -> tuple[dict[int, 
             cost += _BESIDE * (_gaps(free_x, free_y, width, other) <= _BESIDE)
         a, b = free_x[cost.argmin()], free_y[cost.argmin()]
         taken.append((a, b, width, _LINE))
-        labels[k] = f'<text class="name" x="{a}" y="{b + 4:.0f}">{escape(text)}</text>'
+        # Symbols that lie on one spot hide each other, so each label has its level's colour too.
+        labels.append(
+            f'<g class="{station.level}"><rect x="{a - width / 2 + 1:.0f}" y="{b - 6:.0f}" '
+            f'width="{width - 2:.0f}" height="{_LINE - 1}" rx="2"/>'
+            f'<text class="name" x="{a}" y="{b + 4:.0f}">{escape(text)}</text></g>'
+        )
         n_beside = sum(_gaps(a, b, width, other) <= 2 * _BESIDE for other in places)
         if _gaps(a, b, width, place) > _BESIDE or n_beside > 1:
             centre, half = np.array([a, b]), np.array([width, _LINE]) / 2
@@ -176,15 +187,16 @@ def plan_view(stations: Sequence[StationView]) -> dict[str, Any] | None:
         f'd="M0 0{SYMBOLS[one.level]}"><title>{escape(one.name)}</title></path>'
         for one, (x, y), size in zip(placed, places, sizes, strict=True)
     ]
-    arrows, arrow_scale = _arrows(placed, places)
+    arrows, boxes, arrow_scale = _arrows(placed, places)
     if len(placed) == 1 and not arrows:
         return None
-    names = [str(placed[k].name) for k in named]
-    long = [name for name in names if text_width(name) > _LONGEST_NAME]
+    names = {placed[k]: str(placed[k].name) for k in named}
+    long = [name for name in names.values() if text_width(name) > _LONGEST_NAME]
     numbers = {name: f"[{k}]" for k, name in enumerate(long, 1)}
-    labels, leaders = _labels([numbers.get(name, name) for name in names], places[named], height)
+    texts = {one: numbers.get(name, name) for one, name in names.items()}
+    labels, leaders = _labels(texts, places[named], boxes, height)
     # The most urgent are drawn last, on top.
-    parts = [leaders, arrows, *symbols[::-1], *labels.values()]
+    parts = [leaders, arrows, *symbols[::-1], *labels]
     picture = (
         f'<svg viewBox="0 0 {_WIDTH} {height + _FOOT / 2:.0f}" role="img" aria-label="Plan view">'
         f"{''.join(parts)}{_furniture(metres_per_pixel, height + _FOOT / 2)}</svg>"

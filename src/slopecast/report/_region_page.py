@@ -1,6 +1,7 @@
 """Lay a region out as one HTML page. Its size is bounded: the tables hold every point."""
 
 from collections.abc import Mapping, Sequence
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from slopecast.monitor import (
     Retrospect,
     action_at,
     as_csv,
-    backtest_coverage,
     region_tables,
     table_files,
 )
@@ -25,6 +25,7 @@ from slopecast.region import (
     SEASON_YEARS,
     SILENT,
     SILENT_POINTS,
+    URGENCY,
     Region,
     middle_level,
 )
@@ -32,6 +33,7 @@ from slopecast.report import _region_maps as maps
 from slopecast.report._earlier import earlier
 from slopecast.report._html import render
 from slopecast.report._region_lookup import lookup
+from slopecast.report._sections import backtest
 from slopecast.report._svg import Panel, TimeAxis, chart
 from slopecast.report._text import verdict
 
@@ -112,9 +114,8 @@ class _Page:
         if pd.notna(onset):
             panel.upright(self.clock.numbers([onset])[0], "usual", event)
         if has_forecast:
-            lower, upper = forecast["lower"].to_numpy(), forecast["upper"].to_numpy()
-            panel.band(ahead, lower, upper, "interval", f"{self.region.coverage:.0%} interval")
-            panel.line(ahead, forecast["forecast"].to_numpy(), "forecast", "forecast")
+            path = forecast[["forecast", "lower", "upper"]].to_numpy().T
+            panel.forecast(ahead, path, self.region.coverage)
         return chart([panel], title)
 
     def point_chart(self, station: str) -> Markup:
@@ -158,7 +159,7 @@ class _Page:
         if unknown := [name for name in names if name not in self.rows]:
             raise ValueError(f"There is no point named {unknown[0]!r} to draw.")
         table = self.stations.set_index("station", drop=False).loc[list(names)]
-        rows = table.assign(is_drawn=True, letter="").to_dict("records")
+        rows = table.assign(letter="").to_dict("records")
         return [row | {"chart": self.point_chart(row["station"])} for row in rows]
 
     def _spread_out(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -186,34 +187,10 @@ class _Page:
         lone = pd.concat(parts)
         is_drawn = np.concatenate([np.arange(len(part)) < MOST_DRAWN_POINTS for part in parts])
         is_drawn &= self._is_in_file(lone)
-        lone["letter"] = [chr(ord("A") + k - 1) for k in np.cumsum(is_drawn)]
-        charts = map(self.point_chart, lone["station"][is_drawn])
-        lone["chart"] = pd.Series(list(charts), lone.index[is_drawn], dtype=object)
-        lone["is_drawn"] = is_drawn
-        return lone
-
-
-def _backtest(region: Region) -> dict[str, Any] | None:
-    if region.backtest is None or region.backtest.empty:
-        return None
-    # Imported here, so that a run for levels alone does not wait for scikit-learn's metrics.
-    from slopecast.model_selection import score_backtest
-
-    methods = {"model": "This forecast", "no_change": "No change", "drift": "Drift"}
-    columns = {
-        "method": "Method",
-        "rmse": "RMSE",
-        "mae": "MAE",
-        "relative_rmse": "RMSE / no change",
-    }
-    scores = score_backtest(region.backtest).rename(methods).reset_index()
-    return {
-        "scores": scores[list(columns)].rename(columns=columns),
-        "points": region.backtest["station"].nunique(),
-        "start": region.backtest["origin"].min(),
-        "steps": region.backtest["ahead"].max(),
-        "coverage": backtest_coverage(region.backtest),
-    }
+        drawn = lone["station"][is_drawn]
+        lone["letter"] = pd.Series(list(ascii_uppercase[: len(drawn)]), drawn.index, dtype=object)
+        lone["chart"] = pd.Series([*map(self.point_chart, drawn)], drawn.index, dtype=object)
+        return lone.fillna({"letter": "", "chart": ""})
 
 
 def _since_last_report(region: Region, retrospect: Retrospect | None) -> pd.DataFrame:
@@ -242,12 +219,13 @@ def render_region(
     """Return the page, with every name escaped and every picture inside it."""
     page = _Page(region)
     stations = region.stations
-    lone = page.lone_points()
+    lone, counts = page.lone_points(), stations["level"].value_counts()
     outside = stations[stations["area"].isna() & (stations["level"] > "normal")]
     areas = _since_last_report(region, retrospect)
     news = {
         state: list(areas[areas["state"] == state].itertuples()) for state in (NEW, ROSE, SILENT)
     }
+    tested = pd.DataFrame(region.backtest)
     shares = np.full((len(stations), 2), np.nan)
     if len(page.placed):
         shares = page.frame.shares(maps.local_metres(stations, page.centre))
@@ -262,10 +240,10 @@ def render_region(
         SILENT_POINTS=SILENT_POINTS,
         is_short=page.time[-1] < SEASON_YEARS * DAYS_PER_YEAR,
         unit=stations["unit"].iloc[0],
-        counts=stations["level"].astype(str).value_counts(),
+        counts={level: int(counts[level]) for level in URGENCY if counts.get(level)},
         raised_outside=len(outside),
         jumped_outside=int((outside["health"] == "jump").sum()),
-        overview=page.overview(lone[lone["is_drawn"]]),
+        overview=page.overview(lone[lone["letter"] != ""]),
         velocity_key=maps.velocity_key(page.edges),
         level_colours=maps.LEVEL_COLOURS,
         listed_areas=list(areas[:MOST_LISTED_AREAS].itertuples()),
@@ -276,7 +254,7 @@ def render_region(
         lookup=lookup(region, shares),
         raised_points=lone[lone["level"] > "normal"].to_dict("records"),
         fast_points=lone[lone["level"] <= "normal"].to_dict("records"),
-        backtest=_backtest(region),
+        backtest=backtest(tested, np.full(len(tested), np.nan), {}) if len(tested) else None,
     )
 
 

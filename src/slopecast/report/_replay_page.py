@@ -13,7 +13,7 @@ from slopecast.monitor import Rules
 from slopecast.records import Clock
 from slopecast.report._html import render
 from slopecast.report._svg import MARGIN, Lanes, Panel, TimeAxis, chart
-from slopecast.report._text import RAISED, moment, period
+from slopecast.report._text import moment, period
 
 # The tables beside the page have every row.
 _MOST_EPISODES, _MOST_STATIONS = 200, 50
@@ -25,7 +25,7 @@ def _timeline(replay: Replay, labels: list[str], axis: TimeAxis, stop: float) ->
     is_sound = (alerts["health"] == "ok") & (alerts["level"] != "no_data")
     speed = alerts["velocity"].abs().where(is_sound).groupby(alerts["date"]).max()
     unit = alerts["unit"].cat.categories[0]
-    fastest = Panel(axis, "Fastest station", unit, [speed.to_numpy()], from_zero=True)
+    fastest = Panel(axis, "Fastest of the stations that were read", unit, [speed], from_zero=True)
     fastest.line(clock.numbers(speed.index), speed.to_numpy(), "measured thin")
     lanes = Lanes(axis, "The site's level", labels[::-1], pixels=16)
     names = dict(zip(replay.comparison["candidate"].unique(), labels, strict=True))
@@ -64,7 +64,7 @@ def render_replay(
     return render(
         "replay.html",
         title=title,
-        problems_found=problems,
+        sentences=problems,
         rules=rules,
         limits=describe_limits(rules.limits),
         own_limits={k: describe_limits(own) for k, own in (rules.station_limits or {}).items()},
@@ -74,7 +74,6 @@ def render_replay(
         lasting=lambda length: period(clock.duration(length), clock),
         grace=grace,
         plans=dict(zip(plans, labels, strict=True)),
-        levels=RAISED,
         scores=by_plan.to_dict("index"),
         events=list(replay.leads["event"].unique()),
         leads=replay.leads.set_index(["candidate", "level", "event"])["lead"].dropna().to_dict(),

@@ -1,12 +1,12 @@
 """The tables behind the summary: the outlook, the plan, the backtest and the data."""
 
-from collections.abc import Sequence
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from slopecast._utils import Floats
 from slopecast.alerts import LEVELS, Level
 from slopecast.monitor import (
     MOST_TESTED_STATIONS,
@@ -16,13 +16,10 @@ from slopecast.monitor import (
     same_as_last_year,
     score_methods,
 )
-from slopecast.records import Clock, listed_times
+from slopecast.records import listed_times
 from slopecast.report._gauge_view import GaugeView, sensor_limit_name
-from slopecast.report._station_view import (
-    StationView,
-    limit_unit,
-)
-from slopecast.report._text import LIMIT_DIGITS, RAISED, decimals_for, moment, number
+from slopecast.report._station_view import SensorView, StationView, limit_unit
+from slopecast.report._text import LIMIT_DIGITS, RAISED, decimals_for, grouped, moment, number
 from slopecast.report._trigger_panels import Triggers
 
 # Each station's own section has its scenarios too.
@@ -51,7 +48,12 @@ def outlook(
     }
 
 
-def _plan_rows(groups: dict[tuple[Any, ...], list[Any]]) -> list[dict[str, Any]]:
+def _plan_rows(limits: Iterable[tuple[Any, str, Any, Mapping[Level, float]]]) -> list[Any]:
+    """Return a row for each set of limits, from each station's name, quantity, unit and sizes."""
+    groups = grouped(
+        ((quantity, unit, *(number(sizes.get(k, np.nan), LIMIT_DIGITS) for k in RAISED)), name)
+        for name, quantity, unit, sizes in limits
+    )
     return [
         {"quantity": quantity, "unit": unit, "sizes": sizes, "stations": sorted(names, key=str)}
         for (quantity, unit, *sizes), names in groups.items()
@@ -60,17 +62,13 @@ def _plan_rows(groups: dict[tuple[Any, ...], list[Any]]) -> list[dict[str, Any]]
 
 def plan(analysis: Analysis, stations: Sequence[StationView]) -> list[dict[str, Any]]:
     """Group the stations that share a set of limits, the largest group first."""
-    groups: dict[tuple[Any, ...], list[Any]] = {}
-    for station in stations:
-        for name, limits in station.limit_sets.items():
-            sizes = {limit.level: number(limit.limit, LIMIT_DIGITS) for limit in limits}
-            by_level = [sizes.get(level, "") for level in RAISED]
-            key = name, limit_unit(limits[0], analysis), *by_level
-            groups.setdefault(key, []).append(station.name)
-    rows = _plan_rows(groups)
+    rows = _plan_rows(
+        (one.name, name, limit_unit(limits[0], analysis), {k.level: k.limit for k in limits})
+        for one in stations
+        for name, limits in one.by_limit(one.plan).items()
+    )
     rows.sort(key=lambda row: (row["quantity"], -len(row["stations"])))
-    for _, group in groupby(rows, itemgetter("quantity")):
-        own = list(group)
+    for own in grouped((row["quantity"], row) for row in rows).values():
         is_whole_site = sum(len(row["stations"]) for row in own) == len(stations)
         if is_whole_site and len(own[0]["stations"]) > 1:
             own[0]["stations"] = ["all but those below" if own[1:] else "all"]
@@ -79,41 +77,33 @@ def plan(analysis: Analysis, stations: Sequence[StationView]) -> list[dict[str, 
 
 def gauge_plan(gauges: Sequence[GaugeView]) -> list[dict[str, Any]]:
     """List the limits on gauges as `plan` does those on movement."""
-    groups: dict[tuple[Any, ...], list[Any]] = {}
-    for gauge in (view.gauge for view in gauges):
-        for limit in gauge.limits:
-            name = f"{gauge.sensor}: {sensor_limit_name(limit, gauge.readings.clock)}"
-            sizes = {LEVELS[code]: limit.sign * size for code, size in limit.by_level.items()}
-            texts = [number(sizes.get(level, float("nan")), LIMIT_DIGITS) for level in RAISED]
-            where = "the site" if gauge.station is None else gauge.station
-            groups.setdefault((name, gauge.unit, *texts), []).append(where)
-    return _plan_rows(groups)
-
-
-def acknowledgements(
-    analysis: Analysis, stations: Sequence[StationView | GaugeView]
-) -> dict[str, list[Any]]:
-    """Return the stations whose held levels were let go, by the time at which they were."""
-    assessment = analysis.assessment
-    clock = assessment.site.clock
-    by_time: dict[str, list[Any]] = {}
-    for station in stations:
-        given = own_option(
-            assessment.rules.acknowledged, station.name, assessment.site.stations is not None
+    return _plan_rows(
+        (
+            "the site" if gauge.station is None else gauge.station,
+            f"{gauge.sensor}: {sensor_limit_name(limit, gauge.readings.clock)}",
+            gauge.unit,
+            {LEVELS[code]: limit.sign * size for code, size in limit.by_level.items()},
         )
-        for time in listed_times(given):
-            text = moment(clock.index([time], "acknowledged")[0], clock)
-            by_time.setdefault(text, []).append(station.name)
-    return dict(sorted(by_time.items()))
+        for gauge in (view.gauge for view in gauges)
+        for limit in gauge.limits
+    )
 
 
-def backtest(analysis: Analysis, clock: Clock) -> dict[str, Any] | None:
-    """Score the backtest beside its baselines."""
-    result = analysis.backtest
-    if result is None:
-        return None
-    last_year = same_as_last_year(result, analysis.readings, clock)
-    groups = score_methods(result, last_year, analysis.rivals)
+def acknowledgements(analysis: Analysis, sensors: Sequence[SensorView]) -> dict[str, list[Any]]:
+    """Return the stations and gauges whose held levels were let go, by the time of that."""
+    site, given = analysis.assessment.site, analysis.assessment.rules.acknowledged
+    return grouped(
+        (moment(site.clock.index([time], "acknowledged")[0], site.clock), one.name)
+        for one in sensors
+        for time in listed_times(own_option(given, one.name, site.stations is not None))
+    )
+
+
+def backtest(
+    result: pd.DataFrame, last_year: Floats, rivals: Mapping[str, pd.DataFrame]
+) -> dict[str, Any]:
+    """Score a site's or a region's backtest beside its baselines."""
+    groups = score_methods(result, last_year, rivals)
     scores = groups[0][1]
     return {
         "groups": [(len(rows), own) for rows, own in groups],
@@ -121,11 +111,20 @@ def backtest(analysis: Analysis, clock: Clock) -> dict[str, Any] | None:
         "has_last_year": bool(pd.notna(last_year).any()),
         "first": result["origin"].min(),
         "stations": result["station"].nunique(),
-        "is_sample": len(analysis.rows) > MOST_TESTED_STATIONS,
+        "steps": result["ahead"].max(),
         "coverage": backtest_coverage(result),
         "better": list(scores.index[scores["rmse"] < scores["rmse"].iloc[0]]),
         "known_ahead": result.attrs.get("known_ahead", []),
     }
+
+
+def site_backtest(analysis: Analysis) -> dict[str, Any] | None:
+    """Score a site's backtest, if it has one, and say whether it was of a sample."""
+    if (result := analysis.backtest) is None:
+        return None
+    last_year = same_as_last_year(result, analysis.readings, analysis.assessment.site.clock)
+    is_sample = len(analysis.rows) > MOST_TESTED_STATIONS
+    return backtest(result, last_year, analysis.rivals) | {"is_sample": is_sample}
 
 
 def faults(analysis: Analysis) -> list[dict[str, Any]] | None:
@@ -141,7 +140,7 @@ def faults(analysis: Analysis) -> list[dict[str, Any]] | None:
     return sorted(shared.values(), key=lambda one: one["column"] not in analysis.assessment.columns)
 
 
-def columns(analysis: Analysis) -> pd.DataFrame:
+def columns(analysis: Analysis) -> list[tuple[Any, ...]]:
     """List each column with its role, its unit and what it was used for."""
     assessment, model = analysis.assessment, analysis.model
     described = pd.concat([assessment.site.describe(), analysis.site.describe()])
@@ -159,4 +158,4 @@ def columns(analysis: Analysis) -> pd.DataFrame:
         if has_forecast and name in model.triggers_:
             uses.append("input to the forecast")
         rows.append((name, role.replace("_", " "), unit or "not stated", ", ".join(uses) or "none"))
-    return pd.DataFrame(rows, columns=["Column", "Role", "Unit", "Use"])
+    return rows

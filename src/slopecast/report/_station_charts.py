@@ -11,7 +11,7 @@ from slopecast._utils import Flags, Floats, Integers
 from slopecast.alerts import LEVELS, Level, estimate_motion
 from slopecast.monitor import own_option
 from slopecast.records import OUTAGE, expected_intervals
-from slopecast.report._station_view import StationView, forecast_period, limit_name
+from slopecast.report._station_view import StationView, forecast_period, limit_period
 from slopecast.report._svg import MARGIN, Panel, TimeAxis, chart, level_lanes
 from slopecast.report._trigger_panels import Triggers, scenario_style
 
@@ -79,10 +79,8 @@ class StationCharts:
         if paths and len(time) <= _MOST_DOTS:
             panel.dots(time, values)
         if paths:
-            ahead, point, lower, upper = paths[None]
-            panel.line(ahead, point, "forecast", "forecast")
-            share = f"{self.station.analysis.model.stated_coverage:.0%}"
-            panel.band(ahead, lower, upper, "interval", f"{share} interval")
+            coverage = self.station.analysis.model.stated_coverage
+            panel.forecast(paths[None][0], paths[None][1:], coverage)
         for case, path in paths.items():
             if case is not None:
                 style = scenario_style(self.station.analysis, case)
@@ -96,25 +94,20 @@ class StationCharts:
         bounds = [np.r_[last, rows[name].to_numpy()] for name in ("forecast", "lower", "upper")]
         return np.array([time, *bounds])
 
-    def _limits_drawn(self, peak: float) -> list[Any]:
-        """Return one set of velocity limits: those that were reached, and the next."""
-        limits = [row for row in self.station.plan if row.quantity == "velocity"]
-        unstated = [row for row in limits if pd.isna(row.period)]
-        limits = unstated or [row for row in limits if row.period == limits[0].period]
-        return limits[: sum(row.limit <= peak for row in limits) + 1]
-
     def _velocity(self, axis: TimeAxis) -> Panel:
         alerts = self.station.alerts
         shown = (self.alert_time >= axis.start) & (alerts["health"] != "stuck").to_numpy()
         speed = np.abs(alerts["velocity"].to_numpy()[shown])
-        limits = self._limits_drawn(np.fmax.reduce(speed, initial=0))
+        # The limits that were reached are drawn, and the next.
+        limits, peak = self.station.speed_limits, np.fmax.reduce(speed, initial=0)
+        limits = limits[: sum(row.limit <= peak for row in limits) + 1]
         # Headroom for the top limit's label.
         scale = [speed, [1.15 * row.limit for row in limits]]
         panel = Panel(
             axis, self.station.analysis.rate, self.station.now.unit, scale, from_zero=True
         )
         for row in limits:
-            over = limit_name(row, self.clock).removeprefix("velocity") if row is limits[-1] else ""
+            over = limit_period(row, self.clock) if row is limits[-1] else ""
             panel.limit(row.level, row.limit, over)
         if self.station.analysis.assessment.rules.rules != "limits":
             usual = alerts["usual_velocity"].to_numpy()[shown]

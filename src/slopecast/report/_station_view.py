@@ -1,7 +1,6 @@
 """One station's results, gathered from a site's tables for the page."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from slopecast.alerts import FailureTime, Level
-from slopecast.monitor import Analysis, station_table
-from slopecast.records import DAYS_PER_YEAR, Clock, as_list
+from slopecast.monitor import Analysis
+from slopecast.motion import DIFFERENT, SLACK
+from slopecast.records import Clock, as_list
 from slopecast.report._text import (
     HEALTH_WORDS,
     LIMIT_DIGITS,
     amount,
-    counted,
     decimals_for,
     fixed,
+    grouped,
     moment,
     number,
     period,
@@ -27,46 +27,8 @@ from slopecast.report._text import (
 _PLAIN = "Plain forecast"
 # A failure that is this many days off is dated to the day; its hour would be false precision.
 _FAR_OFF = 2
-# Calendar months differ from the mean one by up to this share of it.
-_UNEVEN_MONTHS = 0.1
 # One chance in five of passing a limit calls for a closer look, as it does in `assess_alerts`.
 NOTABLE_CHANCE = 0.2
-# The speed in an alert's reason, and its whole sentence where that says nothing more.
-_SPEED = r"(Velocity is |The rate of change is )[\d.e-]+"
-_SPEED_ALONE = re.compile(
-    rf"{_SPEED} [^.]*? over [\d.]+ [a-z ]+( \(within the noise\))?"
-    r"(, with no lasting rise above the usual|, and no limit is passed|, past the limit of [\d.]+)?"
-    r"\.( |$)"
-)
-
-
-class _ByStation:
-    """Hands out each station's rows of a table, which may be None."""
-
-    def __init__(self, table: pd.DataFrame | None) -> None:
-        self._table = table
-        self._rows = {} if table is None else table.groupby("station", sort=False).indices
-
-    def get(self, name: Any) -> Any:
-        if self._table is None or name not in self._rows:
-            return None
-        return self._table.iloc[self._rows[name]]
-
-
-@dataclass(frozen=True)
-class _Tables:
-    alerts: _ByStation
-    backtest: _ByStation
-    forecasts: Mapping[str | None, _ByStation]
-    plan: Mapping[Any, list[Any]]
-    chances: Mapping[str | None, Mapping[Any, list[Any]]]
-
-
-def _rows_by_station(table: pd.DataFrame) -> dict[Any, list[Any]]:
-    rows: dict[Any, list[Any]] = {}
-    for row in table.itertuples(index=False):
-        rows.setdefault(row.station, []).append(row)
-    return rows
 
 
 @dataclass(frozen=True)
@@ -81,41 +43,111 @@ class Outcome:
     @property
     def texts(self) -> tuple[str, str]:
         """The movement and its interval, to the digits that the interval's width warrants."""
-        decimals = decimals_for(self.upper - self.lower or self.movement, 2)
+        width = self.upper - self.lower or abs(self.movement)
+        # A wide interval must not round the movement away, as it would in metres.
+        decimals = decimals_for(np.clip(abs(self.movement), width / 100, width), 2)
         interval = f"{fixed(self.lower, decimals)} to {fixed(self.upper, decimals)}"
         return fixed(self.movement, decimals), interval
 
 
-class StationView:
-    """A station as the page shows it. `now` is its row of `station_table`."""
+@dataclass(frozen=True)
+class SpeedView:
+    """A speed among one set of `limits`, lowest first. `level` is its station's, for any reason."""
 
-    def __init__(self, analysis: Analysis, now: Any, anchor: str, tables: _Tables) -> None:
-        self.analysis = analysis
-        self.now = now
-        self.anchor = anchor
-        self.name = now.station
-        self.level = Level(now.level)
-        self.clock: Clock = analysis.assessment.site.clock
-        self.failure: FailureTime | None = analysis.failures.get(self.name)
-        self.plan = tables.plan.get(self.name, [])
-        self.chances = {case: own.get(self.name, []) for case, own in tables.chances.items()}
-        self._tables = tables
+    size: float
+    unit: str
+    period: float
+    is_noise: bool
+    is_current: bool
+    level: Level
+    limits: list[Any]
+    clock: Clock
 
     @cached_property
-    def alerts(self) -> pd.DataFrame:
-        """Its rows of the alerts."""
-        return self._tables.alerts.get(self.name)
+    def passed(self) -> list[Any]:
+        """The limits that it has reached, but for the error of arithmetic."""
+        return [row for row in self.limits if self.size >= row.limit * (1 - SLACK)]
+
+    @property
+    def limit(self) -> Any:
+        """The highest limit that it has passed, or else the lowest; None if there is none."""
+        return self.passed[-1] if self.passed else next(iter(self.limits), None)
+
+    @property
+    def falls_short(self) -> bool:
+        """Whether its station has a higher level than these limits would give."""
+        explained = self.limit.level if self.passed else Level.NORMAL
+        return bool(self.limits) and self.level > explained
 
     @cached_property
-    def backtest(self) -> pd.DataFrame | None:
-        """Its rows of the backtest, if it was tested."""
-        return self._tables.backtest.get(self.name)
+    def text(self) -> str:
+        """With its unit, and enough digits that rounding carries it across no limit."""
+        is_near = self.limits and self.size > self.limit.limit / 2
+        for digits in range(3 if is_near else 2, LIMIT_DIGITS):
+            shown = float(number(self.size, digits))
+            if sum(shown >= row.limit for row in self.limits) == len(self.passed):
+                break
+        return amount(self.size, self.unit, digits)
 
-    @cached_property
-    def forecasts(self) -> dict[str | None, pd.DataFrame]:
-        """Its forecast under each scenario; None is the plain one."""
-        found = {case: table.get(self.name) for case, table in self._tables.forecasts.items()}
-        return {case: rows for case, rows in found.items() if rows is not None}
+    def _named(self, limit: Any) -> str:
+        size = amount(limit.limit, self.unit, LIMIT_DIGITS)
+        return f"the {limit.level} limit of {size}{limit_period(limit, self.clock)}"
+
+    @property
+    def over(self) -> str:
+        """The time that it covers, as in " over 1 day"; empty if `against_limits` gives that."""
+        over = f" over {period(self.period, self.clock)}"
+        return "" if self.limits and over == limit_period(self.limit, self.clock) else over
+
+    @property
+    def against_limits(self) -> str:
+        """Where it lies among its limits, as in "past the alarm limit of 10 mm/day"."""
+        higher = self.limits[len(self.passed) :]
+        if not self.passed:
+            where = f"under {self._named(higher[0])}" if higher else "with no limit on speed"
+        elif self.falls_short and higher:
+            where = f"past {self._named(self.limit)} but under {self._named(higher[0])}"
+        else:
+            doubt = " (not confirmed)" if self.level < self.limit.level else ""
+            where = f"past {self._named(self.limit)}{doubt}"
+        return where if self.is_current else f"{where} when last read"
+
+
+@dataclass(eq=False)
+class SensorView:
+    """A station or a gauge. `now` is its row of `station_table`, and `alerts` are its own."""
+
+    analysis: Analysis
+    now: Any
+    anchor: str
+    alerts: pd.DataFrame
+
+    def __post_init__(self) -> None:
+        self.name, self.level = self.now.station, Level(self.now.level)
+        self.is_raised = self.level > Level.NORMAL
+        self.clock: Clock = self.analysis.assessment.site.clock
+
+    @property
+    def health(self) -> str:
+        """A word for what is wrong with the sensor; empty if nothing is."""
+        if self.name in self.analysis.assessment.unread:
+            return "not assessed"
+        return HEALTH_WORDS.get(self.now.health, "")
+
+
+@dataclass(eq=False)
+class StationView(SensorView):
+    """A station with its rows of each table. The scenario None is the plain forecast."""
+
+    plan: list[Any]
+    backtest: pd.DataFrame | None
+    forecasts: dict[str | None, pd.DataFrame]
+    chances: dict[str | None, list[Any]]
+
+    @property
+    def failure(self) -> FailureTime | None:
+        """What is known of its time of failure, if it is raised."""
+        return self.analysis.failures.get(self.name)
 
     @cached_property
     def readings(self) -> pd.Series:
@@ -155,17 +187,16 @@ class StationView:
         return bool(last["may_fail"] or (opens is not None and opens <= last["date"]))
 
     @property
-    def is_raised(self) -> bool:
-        """Whether it is at watch or above."""
-        return self.level > Level.NORMAL
-
-    @property
     def shows_base(self) -> bool:
         """Whether it is a reference that has jumped, as it does when the instrument has moved."""
         reference = self.analysis.assessment.rules.reference
-        return (
-            self.now.health == "jump" and reference is not None and self.name in as_list(reference)
-        )
+        is_reference = reference is not None and self.name in as_list(reference)
+        return is_reference and self.now.health == "jump"
+
+    @property
+    def may_have_slipped(self) -> bool:
+        """Whether it has a jump that may be the slope's own, which a forecast need not carry on."""
+        return self.now.health == "jump" and not self.shows_base
 
     @property
     def needs_attention(self) -> bool:
@@ -184,102 +215,64 @@ class StationView:
         return bool(self.forecasts) and not self.is_blind
 
     @property
-    def health(self) -> str:
-        """A word for what is wrong with the sensor; empty if nothing is."""
-        if self.name in self.analysis.assessment.unread:
-            return "not assessed"
-        return HEALTH_WORDS.get(self.now.health, "")
+    def remark(self) -> str:
+        """What the reason for its level says besides `speed`; it may be nothing."""
+        return str(self.alerts["remark"].iloc[-1])
 
     @cached_property
-    def speed(self) -> str:
-        """Its speed as a number; empty if that is unknown. A stuck sensor's zero is no speed."""
-        if pd.isna(self.now.velocity) or self.now.health == "stuck":
-            return ""
-        speed = abs(self.now.velocity)
-        limits = [row.limit for row in self.plan if row.quantity == "velocity"]
-        # Rounding must not carry a speed to the other side of a limit.
-        for digits in range(3 if speed > self.now.limit / 2 else 2, LIMIT_DIGITS):
-            text = number(speed, digits)
-            if all((float(text) >= limit) == (speed >= limit) for limit in limits):
-                return text
-        # It lies on a limit, but for the error of arithmetic.
-        return number(speed)
+    def _last_read(self) -> Any:
+        """Its newest alert that has a reading, or else its newest."""
+        is_read = self.alerts["velocity"].notna() | (self.alerts["health"] == "stuck")
+        return self.alerts.iloc[-1 - is_read.to_numpy()[::-1].argmax()]
+
+    @cached_property
+    def speed_limits(self) -> list[Any]:
+        """The set of limits that its speed was held against, the lowest first."""
+        row = self._last_read
+
+        def mismatch(limits: list[Any]) -> tuple[bool, float]:
+            stated = limits[0].period
+            length = self.clock.duration(stated) if pd.notna(stated) else 1
+            return all(one.limit != row["limit"] for one in limits), abs(length - row["period"])
+
+        sets = self.by_limit(one for one in self.plan if one.quantity == "velocity")
+        return min(sets.values(), key=mismatch, default=[])
+
+    @cached_property
+    def speed(self) -> SpeedView | None:
+        """Its speed now or, if it fell silent while raised, then. A stuck sensor has none."""
+        row, is_current = self._last_read, pd.notna(self.now.velocity)
+        size = abs(row["velocity"])
+        if np.isnan(size) or row["health"] == "stuck" or not (is_current or self.is_raised):
+            return None
+        return SpeedView(
+            size,
+            unit=self.now.unit,
+            period=row["period"],
+            is_noise=size < DIFFERENT * row["velocity_error"],
+            is_current=is_current and self.now.health != "late",
+            level=self.level,
+            limits=self.speed_limits,
+            clock=self.clock,
+        )
+
+    def by_limit(self, rows: Iterable[Any]) -> dict[str, list[Any]]:
+        """Group rows of the plan by what they limit, as in "velocity over 7 days"."""
+
+        def name(limit: Any) -> str:
+            is_total = limit.quantity == "displacement" and pd.isna(limit.period)
+            return "total " * is_total + limit.quantity + limit_period(limit, self.clock)
+
+        return grouped((name(row), row) for row in rows)
 
     @property
-    def velocity(self) -> str:
-        """Its speed with the unit."""
-        return self.speed and f"{self.speed}\N{NO-BREAK SPACE}{self.now.unit}"
-
-    @property
-    def reason(self) -> str:
-        """The reason for its level, with the speed rounded as on the rest of the page."""
-        reason: str = self.now.reason
-        return re.sub(_SPEED, rf"\g<1>{self.speed}", reason) if self.speed else reason
-
-    @property
-    def why(self) -> str:
-        """What the reason adds to `velocity` and `against_limits`; it may be nothing."""
-        return _SPEED_ALONE.sub("", self.reason).strip() if self.speed else self.reason
-
-    @property
-    def averaged_over(self) -> float:
-        """The time that its velocity covers, in the clock's numbers."""
-        return float(self.analysis.assessment.newest.at[self.name, "period"])
-
-    @property
-    def limit(self) -> Any:
-        """The plan's row for the limit on velocity that it has passed, or is next to; or None."""
-        is_velocity = (row for row in self.plan if row.quantity == "velocity")
-        return next((row for row in is_velocity if row.limit == self.now.limit), None)
-
-    @property
-    def is_past_limit(self) -> bool:
-        """Whether its speed is at or over `limit`."""
-        return bool(self.velocity and self.limit and abs(self.now.velocity) >= self.now.limit)
-
-    @property
-    def is_under_its_limit(self) -> bool:
-        """Whether it has a higher level than the limits on its speed would give it."""
-        if not self.speed or not self.limit:
-            return False
-        return self.level > (self.limit.level if self.is_past_limit else Level.NORMAL)
-
-    @property
-    def against_limits(self) -> str:
-        """Where its speed lies among its limits, as in "past the alarm limit of 10 mm/day"."""
-        if not self.limit:
-            return "with no limit on speed"
-
-        def named(limit: Any) -> str:
-            return f"the {limit.level} limit of {amount(limit.limit, self.now.unit, LIMIT_DIGITS)}"
-
-        if not self.is_past_limit:
-            return f"under {named(self.limit)}"
-        own_set = self.limit_sets[limit_name(self.limit, self.clock)]
-        higher = [row for row in own_set if row.limit > self.limit.limit]
-        if higher and self.is_under_its_limit:
-            return f"past {named(self.limit)} but under {named(higher[0])}"
-        return f"past {named(self.limit)}"
-
-    @property
-    def limit_sets(self) -> dict[str, list[Any]]:
-        """Its rows of the plan, by what they limit."""
-        return self._by_limit(self.plan)
-
-    @property
-    def chance_sets(self) -> dict[str, dict[str, list[Any]]]:
+    def chance_sets(self) -> dict[str, list[tuple[str, list[Any]]]]:
         """Its chances of passing each set of limits, in the plain forecast and each scenario."""
-        sets: dict[str, dict[str, list[Any]]] = {}
-        for case, chances in self.chances.items():
-            for name, rows in self._by_limit(chances).items():
-                sets.setdefault(name, {})[_PLAIN if case is None else case] = rows
-        return sets
-
-    def _by_limit(self, rows: list[Any]) -> dict[str, list[Any]]:
-        sets: dict[str, list[Any]] = {}
-        for row in rows:
-            sets.setdefault(limit_name(row, self.clock), []).append(row)
-        return sets
+        return grouped(
+            (name, (_PLAIN if case is None else case, rows))
+            for case, chances in self.chances.items()
+            for name, rows in self.by_limit(chances).items()
+        )
 
     def threats(self, case: str | None) -> list[Any]:
         """Return the limits above its level that it may well pass under a scenario."""
@@ -304,18 +297,13 @@ class StationView:
 
 def forecast_period(length: float, analysis: Analysis) -> str:
     """Write the length of some of the forecast's steps: in months, if those are its steps."""
-    if "month" in getattr(analysis.model, "step_", ""):
-        months = 12 * length / DAYS_PER_YEAR
-        if round(months) and abs(months - round(months)) < _UNEVEN_MONTHS:
-            return counted(round(months), "month")
-    return period(length, analysis.assessment.site.clock)
+    in_months = "month" in getattr(analysis.model, "step_", "")
+    return period(length, analysis.assessment.site.clock, in_months=in_months)
 
 
-def limit_name(limit: Any, clock: Clock) -> str:
-    """Say what a row of the plan limits, as in "velocity over 7 days"."""
-    if pd.notna(limit.period):
-        return f"{limit.quantity} over {period(clock.duration(limit.period), clock)}"
-    return "total displacement" if limit.quantity == "displacement" else limit.quantity
+def limit_period(limit: Any, clock: Clock) -> str:
+    """Write the period of a row of the plan, as in " over 7 days"; empty if it states none."""
+    return f" over {period(clock.duration(limit.period), clock)}" if pd.notna(limit.period) else ""
 
 
 def limit_unit(limit: Any, analysis: Analysis) -> str:
@@ -325,16 +313,32 @@ def limit_unit(limit: Any, analysis: Analysis) -> str:
     return units.get(limit.quantity, analysis.unit)
 
 
-def station_views(analysis: Analysis) -> list[StationView]:
-    """Return every station, the most urgent first."""
-    forecasts: dict[Any, Any] = {None: analysis.forecast, **analysis.scenarios}
-    tables = _Tables(
-        _ByStation(analysis.alerts),
-        _ByStation(analysis.backtest),
-        {case: _ByStation(table) for case, table in forecasts.items()},
-        _rows_by_station(analysis.assessment.plan),
-        {case: _rows_by_station(table) for case, table in analysis.chances.items()},
-    )
-    table = station_table(analysis.assessment, analysis.forecast)
-    rows = table[~table["station"].isin(analysis.assessment.gauges)].itertuples(index=False)
-    return [StationView(analysis, now, f"station-{k}", tables) for k, now in enumerate(rows, 1)]
+def _by_station(table: pd.DataFrame | None) -> dict[Any, pd.DataFrame]:
+    """Return each station's part of a table, if there is one."""
+    return {} if table is None else dict(iter(table.groupby("station", sort=False)))
+
+
+def _listed_by_station(table: pd.DataFrame) -> dict[Any, list[Any]]:
+    return grouped((row.station, row) for row in table.itertuples())
+
+
+def station_views(analysis: Analysis, rows: pd.DataFrame) -> list[StationView]:
+    """Return the stations of some rows of `station_table`."""
+    alerts, backtest = _by_station(analysis.alerts), _by_station(analysis.backtest)
+    cases: dict[Any, Any] = {None: analysis.forecast, **analysis.scenarios}
+    forecasts = {case: _by_station(table) for case, table in cases.items()}
+    plan = _listed_by_station(analysis.assessment.plan)
+    chances = {case: _listed_by_station(table) for case, table in analysis.chances.items()}
+    return [
+        StationView(
+            analysis,
+            now,
+            f"station-{k}",
+            alerts[now.station],
+            plan.get(now.station, []),
+            backtest.get(now.station),
+            {case: own[now.station] for case, own in forecasts.items() if now.station in own},
+            {case: own.get(now.station, []) for case, own in chances.items()},
+        )
+        for k, now in enumerate(rows.itertuples(), 1)
+    ]

@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from slopecast.alerts import Level
 from slopecast.monitor import Analysis, action_at
 from slopecast.region import URGENCY
-from slopecast.report._gauge_view import GaugeView
-from slopecast.report._station_view import StationView
-from slopecast.report._text import counted, listed, text_width, verdict
+from slopecast.report._station_view import SensorView, StationView
+from slopecast.report._text import counted, grouped, listed, text_width, verdict
 
 _MOST_NAMED = 4
 # The most urgent stations get a sentence each, and so do others whose speed is not the reason.
@@ -21,8 +19,7 @@ _ROOM = 3200
 _LINE = 50
 
 
-@dataclass(frozen=True)
-class Threat:
+class Threat(NamedTuple):
     """A notable chance that a station passes a limit above its present level."""
 
     station: StationView
@@ -30,59 +27,38 @@ class Threat:
     limit: Any
 
 
-@dataclass(frozen=True)
-class Raised:
+class Listing(NamedTuple):
     """The raised stations, by how much the summary says of them.
 
-    `alike` holds those of one level whose speeds lie alike among their limits. `unlisted` counts
-    the least urgent, for which there is no room.
+    `alike` holds those of one level whose speeds lie alike among their limits. `unlisted` are the
+    least urgent, for which there is no room.
     """
 
     explained: list[StationView]
     alike: dict[tuple[Level, str], list[StationView]]
-    unlisted: dict[Level, int]
+    unlisted: list[StationView]
 
 
-@dataclass(frozen=True)
-class Summary:
-    """The top of the page. `tone` is a raised level, "doubt" or "normal"."""
-
-    tone: str
-    verdict: str
-    headline: str
-    counts: dict[Level, int]
-    gauge_counts: dict[Level, int]
-    told: Raised
-    unforecast: dict[str, list[StationView | GaugeView]]
-    raised: list[StationView]
-    failing: list[StationView]
-    untold: list[StationView]
-    doubtful: dict[str, list[StationView | GaugeView]]
-    threats: list[Threat]
-    action: str
-
-
-def _share_room(raised: list[StationView], most_explained: int) -> Raised:
+def _share_room(raised: list[StationView], most_explained: int) -> Listing:
     """Share the summary's room among the raised stations, the most urgent first."""
-    explained: list[StationView] = []
-    alike: dict[tuple[Level, str], list[StationView]] = {}
-    used = 0
+    told, used = Listing([], {}, []), 0
     for k, station in enumerate(raised):
+        speed = station.speed
+        against = speed.against_limits if speed else "with no current speed"
         if used > _ROOM:
-            return Raised(explained, alike, _counts(raised[k:]))
-        used += text_width(f"{station.name} {station.velocity}, ")
-        against = station.against_limits if station.speed else "with no current speed"
-        if k < _MOST_LEADING or (station.why and len(explained) < most_explained):
-            explained.append(station)
-            used += _LINE + text_width(against + station.why)
+            told.unlisted.append(station)
+        elif k < _MOST_LEADING or (station.remark and len(told.explained) < most_explained):
+            told.explained.append(station)
+            used += _LINE + text_width(against + station.remark)
         else:
-            group = alike.setdefault((station.level, against), [])
+            group = told.alike.setdefault((station.level, against), [])
             used += 0 if group else 2 * _LINE + len(against)
             group.append(station)
-    return Raised(explained, alike, {})
+        used += text_width(f"{station.name} {speed.text if speed else ''}, ")
+    return told
 
 
-def _tell(raised: list[StationView]) -> Raised:
+def _tell(raised: list[StationView]) -> Listing:
     """Give as many stations a sentence as leaves room for the speeds of all the others."""
     for most_explained in range(_MOST_EXPLAINED, _MOST_LEADING - 1, -1):
         told = _share_room(raised, most_explained)
@@ -98,42 +74,28 @@ def _threats(stations: Sequence[StationView]) -> list[Threat]:
         return Level(threat.limit.level), threat.limit.probability
 
     threats = []
-    for station in stations:
-        own = [
-            Threat(station, case, limit)
-            for case in station.chances
-            for limit in station.threats(case)
-        ]
-        if own and not station.is_blind:
+    for one in stations:
+        own = [Threat(one, case, limit) for case in one.chances for limit in one.threats(case)]
+        if own and not one.is_blind:
             threats.append(max(own, key=severity))
     return sorted(threats, key=severity, reverse=True)
 
 
-def _grouped(
-    stations: Sequence[StationView | GaugeView], labels: list[str]
-) -> dict[str, list[StationView | GaugeView]]:
-    groups: dict[str, list[StationView | GaugeView]] = {}
-    for station, label in zip(stations, labels, strict=True):
-        if label:
-            groups.setdefault(label, []).append(station)
-    return groups
-
-
-def _doubt(station: StationView | GaugeView) -> str:
-    """Say why a station's level is in doubt; empty if it is not."""
-    if station.health or station.level != Level.NO_DATA:
-        return station.health
-    assessment = station.analysis.assessment
+def _doubt(sensor: SensorView) -> str:
+    """Say why a sensor's level is in doubt; empty if it is not."""
+    if sensor.health or sensor.level != Level.NO_DATA:
+        return sensor.health
+    assessment = sensor.analysis.assessment
     is_judged = assessment.is_movement or assessment.gauges or len(assessment.plan)
     return "too few readings" if is_judged else "no limits"
 
 
-def _counts(sensors: Sequence[StationView | GaugeView]) -> dict[Level, int]:
+def _counts(sensors: Sequence[SensorView]) -> dict[Level, int]:
     tally = Counter(one.level for one in sensors)
     return {level: tally[level] for level in URGENCY if tally[level]}
 
 
-def _headline(level: Level, counts: dict[Level, int], gauges: Sequence[GaugeView]) -> str:
+def _headline(level: Level, counts: dict[Level, int], gauges: Sequence[SensorView]) -> str:
     states = {Level.NO_DATA: "without a current level", Level.NORMAL: "normal"}
     state, total = states.get(level, f"at {level}"), sum(counts.values())
     if level not in counts:
@@ -146,35 +108,31 @@ def _headline(level: Level, counts: dict[Level, int], gauges: Sequence[GaugeView
     return f"{share} {verb} {state}"
 
 
-def summarise(
-    analysis: Analysis, stations: Sequence[StationView], gauges: Sequence[GaugeView]
-) -> Summary:
-    """Sum up a site. It is calm only if every station is normal and sound, and nothing failed."""
-    level = analysis.assessment.level
-    counts = _counts(stations)
-    raised = [station for station in stations if station.is_raised]
-    failing = [station for station in raised if station.window]
-    sensors: list[StationView | GaugeView] = [*stations, *gauges]
-    doubtful = _grouped(sensors, [_doubt(one) for one in sensors])
-    threats = _threats(stations)
-    is_incomplete = bool(doubtful or analysis.problems or analysis.doubts)
-    tone, word = verdict(
-        level, is_incomplete=is_incomplete, is_threatened=bool(threats or analysis.announcements)
-    )
-    return Summary(
-        tone=tone,
-        verdict=word,
-        headline=_headline(level, counts, gauges),
-        counts=counts,
-        gauge_counts=_counts(gauges),
-        told=_tell(raised),
-        unforecast=_grouped(
-            raised, ["" if one.has_current_forecast else one.level for one in raised]
-        ),
-        raised=raised,
-        failing=sorted(failing, key=lambda one: (one.level < Level.WARNING, one.now.failure_time)),
-        untold=[station for station in raised if station.now.failure_status == "cannot_tell"],
-        doubtful=doubtful,
-        threats=threats,
-        action=action_at(level, analysis.assessment.rules.actions),
-    )
+class Summary:
+    """The top of the page. It is calm only if every sensor is normal and sound, and nothing failed.
+
+    `tone` is a raised level, "doubt" or "normal".
+    """
+
+    def __init__(
+        self, analysis: Analysis, stations: Sequence[StationView], gauges: Sequence[SensorView]
+    ) -> None:
+        level = analysis.assessment.level
+        self.counts, self.gauge_counts = _counts(stations), _counts(gauges)
+        self.headline = _headline(level, self.counts, gauges)
+        self.action = action_at(level, analysis.assessment.rules.actions)
+        self.raised = raised = [one for one in stations if one.is_raised]
+        self.told = _tell(raised)
+        self.unforecast = grouped((s.level, s) for s in raised if not s.has_current_forecast)
+        self.untold = [one for one in raised if one.now.failure_status == "cannot_tell"]
+        self.failing = [one for one in raised if one.window]
+        self.failing.sort(key=lambda one: (one.level < Level.WARNING, one.now.failure_time))
+        speeds = {one: one.speed.size for one in stations if one.speed and not one.is_blind}
+        self.fastest = max(speeds, key=lambda one: speeds[one], default=None)
+        self.threats = _threats(stations)
+        self.doubtful = grouped((_doubt(one), one) for one in (*stations, *gauges) if _doubt(one))
+        self.tone, self.verdict = verdict(
+            level,
+            is_incomplete=bool(self.doubtful or analysis.problems or analysis.doubts),
+            is_threatened=bool(self.threats or analysis.announcements),
+        )

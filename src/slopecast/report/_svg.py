@@ -9,7 +9,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,18 +18,17 @@ from markupsafe import Markup, escape
 from slopecast._utils import Flags, Floats, Integers
 from slopecast.alerts import LEVELS, Level
 from slopecast.records import DAYS_PER_YEAR, SECONDS_PER_DAY, Clock, expected_intervals
-from slopecast.report._text import LIMIT_DIGITS, decimals_for, fixed, number, time_unit
+from slopecast.report._text import LIMIT_DIGITS, MONTH, decimals_for, fixed, number, time_unit
 
 # As many labels as fit side by side on a phone.
 _MOST_TIME_TICKS = 5
-_MONTH = DAYS_PER_YEAR / 12
 # Each spacing of date ticks in days, its pandas frequency, and the format of its labels.
 _SPACINGS = [
     *((n / SECONDS_PER_DAY, f"{n}s", "%H:%M:%S") for n in (1, 2, 5, 15, 30)),
     *((n / 1440, f"{n}min", "%H:%M") for n in (1, 2, 5, 15, 30)),
     *((n / 24, f"{n}h", "%H:%M") for n in (1, 2, 3, 6, 12)),
     *((n, f"{n}D", "%d %b") for n in (1, 2, 4, 7, 14)),
-    *((n * _MONTH, f"{n}MS", "%b %Y") for n in (1, 2, 3, 6)),
+    *((n * MONTH, f"{n}MS", "%b %Y") for n in (1, 2, 3, 6)),
     *((n * DAYS_PER_YEAR, f"{n}YS", "%Y") for n in (1, 2, 5, 10, 20, 50, 200)),
 ]
 # The inner picture's size. Whole numbers in it are finer than a printer's line.
@@ -47,6 +45,8 @@ _PADDING = 0.06
 _PIXELS_PER_TICK = 24
 _LONGEST_LABEL = 7
 _LANE_PIXELS = 11
+# What a key shows of a filled shape.
+_SWATCH = "M1 1h20v10H1"
 # A label further along the time axis would run off a phone's screen.
 _LAST_LABEL = 0.95
 _LANES = [level.replace("_", " ") for level in LEVELS]
@@ -86,7 +86,7 @@ def _date_ticks(first: pd.Timestamp, last: pd.Timestamp) -> tuple[pd.DatetimeInd
     span = (last - first) / pd.Timedelta(days=1)
     fitting = (one for one in _SPACINGS if span / one[0] < _MOST_TIME_TICKS)
     days, frequency, form = next(fitting, _SPACINGS[-1])
-    if days >= _MONTH:
+    if days >= MONTH:
         start = pd.Timestamp(first.year, 1, 1)
     else:
         start = first.ceil("D" if days >= 1 else frequency)
@@ -115,7 +115,7 @@ class TimeAxis:
         first, last = self.clock.time(self.start), self.clock.time(self.stop)
         if not self.clock.dated:
             unit = time_unit(self.clock)
-            found = number_ticks(first, last, _MOST_TIME_TICKS - 1)
+            found = number_ticks(first, last, _MOST_TIME_TICKS - bool(unit))
             return [((at - first) / (last - first), f"{text} {unit}".strip()) for at, text in found]
         dates, labels = _date_ticks(first.tz_localize(None), last.tz_localize(None))
         return list(zip(self.share(self.clock.numbers(dates)).tolist(), labels, strict=True))
@@ -132,11 +132,6 @@ def _extremes(columns: Integers, values: Floats) -> Integers:
     by_size = np.lexsort([values, columns])
     ends = np.r_[starts[1:], len(values)] - 1
     return np.unique(np.r_[0, by_size[starts], by_size[ends], len(values) - 1])
-
-
-def _runs(breaks: Integers, length: int) -> list[slice]:
-    """Cut `length` points into stretches, with a new one at each of `breaks`."""
-    return [slice(start, stop) for start, stop in pairwise([0, *breaks.tolist(), length])]
 
 
 def flagged_runs(flags: Flags) -> tuple[Integers, Integers]:
@@ -195,7 +190,9 @@ class Panel:
     def _y(self, values: Any) -> Any:
         return np.rint(_HEIGHT * self._depth(values)).astype(int)
 
-    def _add(self, layer: list[str], data: str, style: str, key: str | None, sample: str) -> None:
+    def _add(
+        self, layer: list[str], data: str, style: str, key: str | None = None, sample: str = _SWATCH
+    ) -> None:
         if data:
             layer.append(f'<path class="{style}" d="{data}"/>')
         if data and key:
@@ -213,9 +210,9 @@ class Panel:
         widest = np.maximum(_GAP_INTERVALS * usual, _LEAST_GAP * (self.axis.stop - self.axis.start))
         columns = np.floor(_COLUMNS * self.axis.share(time)).astype(int)
         pieces = []
-        for run in _runs(np.flatnonzero(np.diff(time) > widest) + 1, len(time)):
-            kept = _extremes(columns[run], values[run])
-            pieces.append((time[run][kept], values[run][kept]))
+        for run in np.split(np.arange(len(time)), np.flatnonzero(np.diff(time) > widest) + 1):
+            kept = run[_extremes(columns[run], values[run])]
+            pieces.append((time[kept], values[kept]))
         return pieces
 
     def line(self, time: Floats, values: Floats, style: str, key: str | None = None) -> None:
@@ -229,7 +226,7 @@ class Panel:
             zip(self._x(t), self._y(v), strict=True) for t, v in self._stretches(time, values)
         ]
         data = "".join(f"M{x} {y}h0" for piece in pieces for x, y in piece)
-        self._add(self._marks, data, f"line {style}", None, "")
+        self._add(self._marks, data, f"line {style}")
 
     def band(
         self, time: Floats, lower: Floats, upper: Floats, style: str, key: str | None = None
@@ -242,7 +239,12 @@ class Panel:
             )
             for below, above in edges
         ]
-        self._add(self._behind, "z".join(outlines), style, key, "M1 1h20v10H1")
+        self._add(self._behind, "z".join(outlines), style, key)
+
+    def forecast(self, time: Floats, path: Floats, coverage: float) -> None:
+        """Draw a forecast with its interval. `path` has the values, the lower and the upper."""
+        self.line(time, path[0], "forecast", "forecast")
+        self.band(time, path[1], path[2], "interval", f"{coverage:.0%} interval")
 
     def _boxes(self, starts: Any, stops: Any, tops: Any, bottom: int, least: float = 0) -> str:
         rights = np.minimum(self._x(stops), _WIDTH)
@@ -261,7 +263,7 @@ class Panel:
     def shade(self, starts: Any, stops: Any, style: str, key: str | None = None) -> None:
         """Shade stretches of time, behind the data."""
         data = self._boxes(starts, stops, 0, _HEIGHT, _LEAST_SPAN)
-        self._add(self._behind, data, style, key, "M1 1h20v10H1")
+        self._add(self._behind, data, style, key)
 
     def upright(self, time: float, style: str, key: str | None = None) -> None:
         """Mark a time."""
@@ -270,7 +272,7 @@ class Panel:
 
     def rule(self, value: float, style: str, label: str, along: float) -> None:
         """Mark a value right across, with a label `along` that share of the width."""
-        self._add(self._marks, f"M0 {self._y(value)}H{_WIDTH}", f"line {style}", None, "")
+        self._add(self._marks, f"M0 {self._y(value)}H{_WIDTH}", f"line {style}")
         place = f'x="{100 * along:.0f}%" y="{self.height * self._depth(value) - 3:.0f}"'
         self._labels.append(f'<text class="on" {place}>{escape(label)}</text>')
 
@@ -328,7 +330,7 @@ class Lanes(Panel):
         starts, stops = starts[np.r_[True, is_apart]], stops[np.r_[is_apart, True]]
         lane = self.names.index(name)
         data = self._boxes(starts, stops, self._y(lane + 0.9), self._y(lane + 0.1), _LEAST_SPAN)
-        self._add(self._marks, data, style, None, "")
+        self._add(self._marks, data, style)
 
     def _scale(self) -> tuple[list[tuple[float, str]], list[float], str]:
         labels = [(lane + 0.5, str(escape(name))) for lane, name in enumerate(self.names)]

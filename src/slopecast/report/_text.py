@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 from unicodedata import east_asian_width
 
-import numpy as np
 import pandas as pd
 
 from slopecast.alerts import LEVELS, Level
@@ -26,9 +25,14 @@ _PERIODS = (
     ("second", 1 / SECONDS_PER_DAY, 0),
 )
 _ROUNDING = 1e-6
+MONTH = DAYS_PER_YEAR / 12
+# Calendar months differ from the mean one by up to this share of it.
+_UNEVEN_MONTHS = 0.1
 _MOST_NAMES = 6
 # A chance rests on a few hundred past errors, so it is not given closer than this to 0 or 1.
 _LEAST_CHANCE = 0.01
+_Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
 
 
 def decimals_for(size: float, digits: int = _DIGITS) -> int:
@@ -98,10 +102,13 @@ def counted(count: Any, noun: str) -> str:
     return f"{count} {noun}{'' if str(count) == '1' else 's'}"
 
 
-def period(length: float, clock: Clock | None = None) -> str:
+def period(length: float, clock: Clock | None = None, *, in_months: bool = False) -> str:
     """Write a length of time, given in the clock's numbers or else in days, in its natural unit."""
     if clock is not None and not clock.in_days:
         return f"{counted(number(length), 'unit')} of time"
+    months = round(length / MONTH)
+    if in_months and months and abs(length / MONTH - months) < _UNEVEN_MONTHS:
+        return counted(months, "month")
     name, days, _ = next(p for p in _PERIODS if length / p[1] >= p[2] - _ROUNDING)
     return counted(number(length / days, 2), name)
 
@@ -119,13 +126,12 @@ def listed(names: Iterable[Any], most: int = _MOST_NAMES) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
-def cell(value: Any) -> str:
-    """Write any value of a table."""
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float | np.floating):
-        return number(float(value))
-    return moment(value) if isinstance(value, pd.Timestamp) else str(value)
+def grouped(pairs: Iterable[tuple[_Key, _Item]]) -> dict[_Key, list[_Item]]:
+    """Return the items of each key, all in the order in which they come."""
+    groups: dict[_Key, list[_Item]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
+    return groups
 
 
 def verdict(level: Level, *, is_incomplete: bool, is_threatened: bool = False) -> tuple[str, str]:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,7 @@ _MAP_PIXELS, _CURVE_PIXELS = 300, 220
 # With one load, the past steps are scattered in strips above 100% and below 0.
 _STRIP_GAP, _STRIP = 4, 10
 _STRIPES, _MOST_TICKS = 50, 7
-_SWATCH, _STRIPED = "M1 1h20v10H1", "M1 2h20M1 6h20M1 10h20"
+_STRIPED = "M1 2h20M1 6h20M1 10h20"
 _PERIOD_UNITS = {"D": SECONDS_PER_DAY, "h": 3600, "min": 60, "s": 1}
 
 
@@ -47,7 +46,7 @@ class _Plane(Panel):
             lefts, right = self._x(x[mask.argmax(axis=0)[rows]]), self._x(x[-1])
             stairs = "".join(f"H{a}V{b}" for a, b in zip(lefts, self._y(y[rows + 1]), strict=True))
             data = f"M{right} {self._y(y[rows[0]])}{stairs}H{right}"
-            self._add(self._behind, data, style, key, _SWATCH)
+            self._add(self._behind, data, style, key)
 
     def stripes(self, x: Floats, heights: Floats, mask: Flags, key: str) -> None:
         """Hatch the flagged cells, with a line at each of `heights`."""
@@ -76,17 +75,14 @@ class _ChancePlane(_Plane):
         return ticks, [value for value, _ in ticks], self.unit
 
 
-class _LoadAxis(TimeAxis):
-    """An axis of plain numbers, which are short enough for more ticks than dates."""
-
-    @cached_property
-    def ticks(self) -> list[tuple[float, str]]:
-        found = number_ticks(self.start, self.stop, _MOST_TICKS)
-        return [(float(self.share(value)), text) for value, text in found]
+def _axis(edges: Floats) -> TimeAxis:
+    """Return an axis of plain numbers."""
+    return TimeAxis(Clock(0.0), edges[0], edges[-1])
 
 
-def _axis(edges: Floats) -> _LoadAxis:
-    return _LoadAxis(Clock(0.0), edges[0], edges[-1])
+def _first_scored(site: Steps, threshold: Threshold) -> float:
+    """Return the time at which the later dates begin."""
+    return float(site.time[threshold.steps[-threshold.score.steps]])
 
 
 def _curve(found: ChanceChart) -> tuple[_Plane, Floats]:
@@ -151,9 +147,7 @@ def record_chart(site: Steps, threshold: Threshold) -> Markup:
         shade(threshold.steps[threshold.is_beyond], "band1", "beyond the threshold")
     panel.line(time, speed, "measured thin")
     panel.rule(limit.speed or 1, "limit alarm", "limit", 0.01)
-    panel.upright(
-        time[threshold.steps[-threshold.score.steps]], "forecast thin", "later dates begin"
-    )
+    panel.upright(_first_scored(site, threshold), "forecast thin", "later dates begin")
     return chart([panel], "The speed against time")
 
 
@@ -185,7 +179,7 @@ def _rows(site: Steps, threshold: Threshold) -> Iterator[dict[str, Any]]:
             "highest_seen": row["highest"] if is_offered else None,
             "chance": threshold.model.chance,
             "p_value": row["p_value"],
-            "scored_from": site.clock.time(site.time[threshold.steps[-score.steps]]),
+            "scored_from": site.clock.time(_first_scored(site, threshold)),
             **asdict(score),
             "time_above": score.time_above,
             "season_hits": season.hits,
@@ -223,9 +217,7 @@ def _section(site: Steps, threshold: Threshold) -> dict[str, Any]:
         "foot": foot,
         "record": record_chart(site, threshold),
         "scores": {"Threshold": threshold.score, "Season alone": threshold.season_score},
-        "since": moment(
-            site.clock.time(site.time[threshold.steps[-threshold.score.steps]]), site.clock
-        ),
+        "since": moment(site.clock.time(_first_scored(site, threshold)), site.clock),
         "triggers": threshold.model.thresholds_.to_dict("records"),
     }
 

@@ -1,15 +1,14 @@
 """What is said of a threshold, on the page, in its table and on the console."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from slopecast.records import DAYS_PER_YEAR
-from slopecast.report._text import amount, counted, number, period
+from slopecast.report._text import MONTH, amount, counted, number, period
 from slopecast.thresholds import PERCENTILE, RAIN, SIGNIFICANT, Score, Steps, Threshold, Verdict
 
-_MONTH = DAYS_PER_YEAR / 12
 _FEW_LATER_PASSES = 10
 _NEARLY = 0.9
 _REASONS = {
@@ -25,9 +24,8 @@ _REASONS = {
 
 def length(site: Steps, steps: int) -> str:
     """Write so many steps as a time."""
-    months = steps * site.days / _MONTH
-    is_months = np.isclose(months, round(months), rtol=1e-6) and round(months) > 0
-    return counted(round(months), "month") if is_months else period(steps * site.days)
+    months = site.days / MONTH
+    return period(steps * site.days, in_months=math.isclose(months, round(months), rel_tol=1e-6))
 
 
 def speed_unit(site: Steps) -> str:

@@ -1,6 +1,7 @@
 """Panels of what drives a slope: rain, snowmelt, the reservoir and groundwater."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -56,11 +57,7 @@ class Triggers:
             n: site.role(n) for n in site.sensors if n in numeric and n != analysis.model.target
         }
         self._columns = {role: [n for n in roles if roles[n] == role] for role in _TITLES}
-        self._values = {
-            name: site.frame[name].to_numpy(dtype=float, na_value=np.nan)
-            for names in self._columns.values()
-            for name in names
-        }
+        self._values = {name: site.numbers(name) for name in chain(*self._columns.values())}
         tables = {
             case: dated_scenario(analysis.expected[case], site) for case in analysis.scenarios
         }
