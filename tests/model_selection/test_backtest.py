@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
-from slopecast import DriftRegressor, backtest, score_backtest
+from slopecast import DriftRegressor, ForecastSplit, backtest, make_windows, score_backtest
 
 TARGET = "displacement_mm"
 
@@ -25,6 +25,38 @@ def test_forecasts_are_dated_and_cumulative(panel):
     assert_allclose(result["forecast"], last + ahead * (last - reading(-1)))
     assert_allclose(result["drift"], last + ahead * (last - reading(-4)) / 4)
     assert result["fold"].nunique() == 5
+
+
+@pytest.mark.parametrize(
+    "cv", [TimeSeriesSplit(3, max_train_size=25), ForecastSplit(1, max_train_size=25)]
+)
+def test_each_fold_is_a_fit_on_the_splitters_own_rows(table, cv):
+    options = {"history": 6, "min_history": 6}
+    result = backtest(Ridge(), table, TARGET, cv=cv, **options).set_index("origin")
+    X, y = make_windows(table, TARGET, **options)
+    for fold, rows in result.groupby("fold"):
+        is_test = X.index.get_level_values("origin").isin(rows.index)
+        train = slice(is_test.argmax() - 25, is_test.argmax())
+        by_hand = Ridge().fit(X[train], y[train]).predict(X[is_test])
+        assert_allclose(rows["forecast"] - rows["no_change"], by_hand, atol=1e-8, err_msg=str(fold))
+    assert result["fold"].nunique() == cv.get_n_splits()
+
+
+def test_a_site_too_large_to_train_on_keeps_the_newest_rows_of_fewer_stations(panel, monkeypatch):
+    monkeypatch.setattr("slopecast.windows._model._MAX_TRAINING_CELLS", 0)
+    monkeypatch.setattr("slopecast.windows._model._STATION_ROWS", 20)
+    seen = []
+
+    class Spy(DriftRegressor):
+        def fit(self, X, y):
+            seen.append(X.index.to_frame())
+            return super().fit(X, y)
+
+    result = backtest(Spy(), panel, TARGET, history=4, station="station", cv=1)
+    [rows] = seen
+    assert (len(rows), rows["station"].nunique()) == (20, 1)
+    assert rows["label_end"].max() == result["origin"].min()
+    assert result["station"].nunique() == panel["station"].nunique()
 
 
 def test_scores_match_scikit_learn(table):
