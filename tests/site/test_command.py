@@ -54,7 +54,7 @@ def test_two_files_an_offset_a_limit_and_a_silent_site(run):
     daily[["displacement_mm"]].to_csv("gnss.csv")
     daily[["rain_mm"]].cumsum().shift(freq="9h").to_csv("gauge.csv")
     command = ["forecast", "gnss.csv", "gauge.csv", "--target", "displacement_mm", "--out", "o"]
-    assert "1 step(s) of 1 day ahead" in run(*command)[1]
+    assert "1 step of 1 day ahead" in run(*command)[1]
     rules = ["--offset", "2019-04-01", "--limit", "watch=0.001", "--as-of", "2020-01-01"]
     assert "watch. No reading since 2019-10-31" in run(*command, "--step", "W", *rules)[1]
     reasons = pd.read_csv("o/alerts.csv")["reason"]

@@ -31,5 +31,5 @@ from ._compile import (
     loop_step as loop_step,
 )
 from ._fitting import count_rows as count_rows, row_weights as row_weights, run_all as run_all
-from ._requests import require as require, resolve_coverage as resolve_coverage
+from ._requests import counted as counted, require as require, resolve_coverage as resolve_coverage
 from ._versioned import VersionedPickle as VersionedPickle

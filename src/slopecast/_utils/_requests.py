@@ -1,4 +1,4 @@
-"""Check what a caller asks for. This loads no library, so that the alerts start at once."""
+"""Check requests, and word counts. This loads no library, so that the alerts start at once."""
 
 from importlib import import_module
 from typing import Any
@@ -16,6 +16,12 @@ def require(module: str, feature: str) -> Any:
         raise ModuleNotFoundError(
             f"{feature} needs {package}. Install it with: pip install {package}", name=module
         ) from error
+
+
+def counted(count: Any, noun: str) -> str:
+    """Write a count with its noun, as in "1 row" and "2,500 rows". It may be text already."""
+    written = count if isinstance(count, str) else f"{count:,}"
+    return f"{written} {noun}{'' if written == '1' else 's'}"
 
 
 def resolve_coverage(coverage: float, level: float | None) -> float:

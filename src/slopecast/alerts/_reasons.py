@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Floats, Integers, compiled_exactly
+from slopecast._utils import Flags, Floats, Integers, compiled_exactly, counted
 from slopecast.alerts._levels import JUMP, LATE, LEVELS, NORMAL, OK, STUCK, Cause
 from slopecast.alerts._limits import QUANTITIES
 from slopecast.motion import DIFFERENT, Records
@@ -92,11 +92,9 @@ def show_period(period: float, clock: Clock) -> str:
 @lru_cache(maxsize=4096)
 def _show_period(period: float, in_days: bool) -> str:
     if not in_days:
-        count = float(f"{period:.2g}")
-        return f"{show_number(count)} unit{'' if count == 1 else 's'} of time"
+        return counted(show_number(float(f"{period:.2g}")), "unit") + " of time"
     name, size = next((pair for pair in _PERIODS if period >= 0.95 * pair[1]), _PERIODS[-1])
-    count = float(f"{period / size:.2g}")
-    return f"{show_number(count)} {name}{'' if count == 1 else 's'}"
+    return counted(show_number(float(f"{period / size:.2g}")), name)
 
 
 @dataclass(frozen=True)

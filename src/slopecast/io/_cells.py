@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from slopecast._utils import counted
 from slopecast.io._header import HEAD_LINES, Header, Row, find_header, has_date, is_data
-from slopecast.io._options import counted, plain
+from slopecast.io._options import plain
 from slopecast.io._time import SPREADSHEET_EPOCH
 from slopecast.records import read_unit
 

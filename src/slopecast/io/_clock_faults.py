@@ -6,8 +6,7 @@ Dates come in microseconds, indexed by line.
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Integers
-from slopecast.io._options import counted
+from slopecast._utils import Flags, Integers, counted
 from slopecast.records import show_time
 
 _DAY = 86_400_000_000  # in microseconds

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Floats
+from slopecast._utils import Flags, Floats, counted
 from slopecast.io._clock_faults import undo_week_rollover
-from slopecast.io._options import counted
 from slopecast.io._time import MJD_EPOCH, from_day_count
 from slopecast.records import Role
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Floats, Integers
-from slopecast.io._options import MISSING_MARKS, counted
+from slopecast._utils import Floats, Integers, counted
+from slopecast.io._options import MISSING_MARKS
 from slopecast.records import millimetres_in, read_unit
 
 # What loggers write for a failed reading.

@@ -26,11 +26,6 @@ def show_names(names: Iterable[Any]) -> str:
     return f"{names[:_NAMES_SHOWN]} and {hidden} more" if hidden > 0 else str(names)
 
 
-def counted(number: int, noun: str) -> str:
-    """Return "1 row" or "2 rows"."""
-    return f"{number} {noun}" + "s" * (int(number) != 1)
-
-
 def find_column(name: Any, columns: Iterable[Any]) -> Any:
     """Return the column that `name` means, whatever its spaces and letter case.
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from slopecast._utils import counted
 from slopecast.io._cells import Cells, cells_from_rows
 from slopecast.io._header import NoTableError
 from slopecast.io._numbers import conversion
-from slopecast.io._options import Options, counted, find_column, plain
+from slopecast.io._options import Options, find_column, plain
 from slopecast.io._table import to_readings
 from slopecast.io._workbook import Workbook
 from slopecast.records import is_station_name, unit_in_name

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Integers
+from slopecast._utils import Integers, counted
 from slopecast.io._cells import Cells
 from slopecast.io._clock_faults import move_late_midnights, stray_lines, undo_week_rollover
 from slopecast.io._dates import zone_in_name
 from slopecast.io._numbers import Column, explain_cell, logger_codes, read_column
-from slopecast.io._options import Options, counted, find_column, show_names
+from slopecast.io._options import Options, find_column, show_names
 from slopecast.io._time import Times, take_times
 from slopecast.records import is_station_name, read_unit, unit_in_name
 

@@ -7,6 +7,7 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from slopecast._utils import counted
 from slopecast.records import Monitoring, resolve, unit_in_name
 
 BLUE, ORANGE, GRAY = "#1b6ca8", "#e08214", "#8a8a8a"
@@ -98,7 +99,7 @@ def lasting(length: Any, n_steps: int) -> str:
     if isinstance(length, pd.Timedelta):
         name = next((name for name in _PERIODS if length >= pd.Timedelta(1, name)), "second")
         count = length / pd.Timedelta(1, name)
-    return f"{count:.3g} {name}{'' if count == 1 else 's'}"
+    return counted(f"{count:.3g}", name)
 
 
 def label_time(ax: Any, readings: pd.Series) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from slopecast._utils import Flags, resolve_coverage, run_all
+from slopecast._utils import Flags, counted, resolve_coverage, run_all
 from slopecast.alerts import Level
 from slopecast.io import Points
 from slopecast.records import Clock
@@ -27,7 +27,7 @@ from slopecast.region._forecasts import (
 )
 from slopecast.region._levels import numbers, site_level, with_states
 from slopecast.region._neighbours import LEAST_POINTS, Neighbours, positions
-from slopecast.region._notes import counted, notes
+from slopecast.region._notes import notes
 from slopecast.region._own_levels import AlertOptions, own_levels, with_unasked
 from slopecast.region._scan import Patch, find_patches
 from slopecast.region._scene import Scene
@@ -171,7 +171,7 @@ def _add_forecasts(region: Region, blocks: list[Any]) -> None:
         region.forecast = pd.concat(made, ignore_index=True)
         region.stations = tables.with_forecast(region.stations, region.forecast)
     if len(made) == len(blocks) and (left_out := region.stations["forecast"].isna().sum()):
-        region.notes.append(f"There are too few readings to forecast {counted(left_out)}.")
+        region.notes.append(f"There are too few readings to forecast {counted(left_out, 'point')}.")
 
 
 def _forecast(

@@ -1,11 +1,10 @@
 """Say what was set aside, and what this product cannot show."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from slopecast._utils import Flags
+from slopecast._utils import Flags, counted
 from slopecast.io import Points
 from slopecast.region._areas import Area
 from slopecast.region._decision import Facts
@@ -16,11 +15,6 @@ from slopecast.region._trends import SLIGHT_CHANGE_MM, SLIGHT_MOVE_MM, Trends
 # An area with this share of all points may be the reference moving, and not the ground.
 WHOLE_SCENE = 0.5
 _NOTED_SHARE = 0.05
-
-
-def counted(count: Any, noun: str = "point") -> str:
-    """Return a count with its noun."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _noisy_dates(points: Points, scene: Scene) -> Iterator[str]:
@@ -68,8 +62,8 @@ def notes(
         )
     if unplaced := np.isnan(positions(points.table)).any(axis=1).sum():
         yield (
-            f"There are no coordinates for {counted(unplaced)}. Each was judged alone: such "
-            "points form no area, and chance raises some of them."
+            f"There are no coordinates for {counted(unplaced, 'point')}. Each was judged alone: "
+            "such points form no area, and chance raises some of them."
         )
     if scene.is_short:
         yield (
@@ -80,16 +74,16 @@ def notes(
     yield from _noisy_dates(points, scene)
     if jumped := np.count_nonzero(np.nan_to_num(trends.jumps)):
         yield (
-            f"Took jumps out of the velocities of {counted(jumped)}; the column 'jumps' has their "
-            "sum. They stay in the forecasts."
+            f"Took jumps out of the velocities of {counted(jumped, 'point')}; the column 'jumps' "
+            "has their sum. They stay in the forecasts."
         )
     jumped_alone = facts.has_jumped.copy()
     for area in areas.values():
         jumped_alone[area.points] = False
     if recent := jumped_alone.sum():
         yield (
-            f"{counted(recent)} outside the areas jumped in the last month. With no neighbours "
-            "that did the same, that is most often an unwrapping error or a bad reading."
+            f"{counted(recent, 'point')} outside the areas jumped in the last month. With no "
+            "neighbours that did the same, that is most often an unwrapping error or a bad reading."
         )
     for number, area in areas.items():
         if len(area.points) > WHOLE_SCENE * len(points):

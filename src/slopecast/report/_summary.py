@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from slopecast._utils import counted
 from slopecast.alerts import Level
 from slopecast.monitor import Analysis, action_at
 from slopecast.region import URGENCY
 from slopecast.report._station_view import SensorView, StationView
-from slopecast.report._text import counted, grouped, listed, text_width, verdict
+from slopecast.report._text import grouped, listed, text_width, verdict
 
 _MOST_NAMED = 4
 # The most urgent stations get a sentence each, and so do others whose speed is not the reason.

@@ -7,6 +7,7 @@ from unicodedata import east_asian_width
 
 import pandas as pd
 
+from slopecast._utils import counted
 from slopecast.alerts import LEVELS, Level
 from slopecast.records import DAYS_PER_YEAR, SECONDS_PER_DAY, Clock
 
@@ -95,11 +96,6 @@ def moment(time: Any, clock: Clock | None = None, *, to_the_day: bool = False) -
     if to_the_day or f"{time:%H:%M:%S}" == "23:59:59":
         return f"{time:%Y-%m-%d}"
     return f"{time:%Y-%m-%d %H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
-
-
-def counted(count: Any, noun: str) -> str:
-    """Write a count with its noun, as in "1 station" and "7 days"."""
-    return f"{count} {noun}{'' if str(count) == '1' else 's'}"
 
 
 def period(length: float, clock: Clock | None = None, *, in_months: bool = False) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from slopecast.report._text import MONTH, amount, counted, number, period
+from slopecast._utils import counted
+from slopecast.report._text import MONTH, amount, number, period
 from slopecast.thresholds import PERCENTILE, RAIN, SIGNIFICANT, Score, Steps, Threshold, Verdict
 
 _FEW_LATER_PASSES = 10

@@ -6,6 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from slopecast import monitor, report
+from slopecast._utils import counted
 from slopecast.alerts import Announcement
 from slopecast.preparation import check_data
 from slopecast.records import resolve
@@ -92,7 +93,7 @@ class InstrumentsJob:
         self.notes += [*analysis.notes, *analysis.cautions, *analysis.doubts]
         if step := getattr(model, "step_", None):
             length = f"{step} {table.attrs.get('time_unit') or ''}".rstrip()
-            self.notes.append(f"Forecast {model.horizon} step(s) of {length} ahead.")
+            self.notes.append(f"Forecast {counted(model.horizon, 'step')} of {length} ahead.")
         return analysis.forecast
 
     def readings(self, names: Collection[str]) -> Mapping[str, pd.Series]:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags
+from slopecast._utils import Flags, counted
 from slopecast.monitor import MOST_AHEAD, Moment
 from slopecast.records import OUTAGE, show_time
 from slopecast.site._settings import Settings
@@ -101,8 +101,9 @@ def is_to_come(times: pd.Index, settings: Settings) -> Flags:
 def misdated(name: str, times: pd.Index) -> str:
     """Say that readings were set aside for being ahead of the clock."""
     return (
-        f"{name} has {len(times)} reading(s) dated in the future, from {show_time(times.min())}. "
-        "They were set aside. Check the dates, the logger's clock and this computer's."
+        f"{name} has {counted(len(times), 'reading')} dated in the future, from "
+        f"{show_time(times.min())}. They were set aside. Check the dates, the logger's clock and "
+        "this computer's."
     )
 
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Floats, require
-from slopecast.io._options import counted
+from slopecast._utils import Floats, counted, require
 from slopecast.io.points._points import Points
 from slopecast.io.points._selection import Selection, refuse_many, to_wgs84
 

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from slopecast._utils import Flags, Floats, require
+from slopecast._utils import Flags, Floats, counted, require
 from slopecast.io._files import naming_the_file
-from slopecast.io._options import counted
 from slopecast.io._workbook import WORKBOOK_SUFFIXES
 from slopecast.io.points._points import Points
 from slopecast.io.points._raster import read_licsbas, read_mintpy

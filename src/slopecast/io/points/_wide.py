@@ -17,12 +17,12 @@ from joblib import cpu_count
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from slopecast._utils import Flags
+from slopecast._utils import Flags, counted
 from slopecast.io._delimited import DELIMITERS, split_lines
 from slopecast.io._files import PARQUET_SUFFIXES, read_head, read_in_blocks
 from slopecast.io._header import has_date
 from slopecast.io._numbers import HUGE, decimal_mark
-from slopecast.io._options import MISSING_MARKS, counted, plain
+from slopecast.io._options import MISSING_MARKS, plain
 from slopecast.io._table import SUMMARY
 from slopecast.io.points._points import Points
 from slopecast.io.points._selection import Selection, refuse_many, to_wgs84
