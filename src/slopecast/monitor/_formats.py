@@ -74,7 +74,7 @@ def _joined(parts: list[Any], between_cells: str, between_rows: str, blank: str)
 def _csv_cells(column: pd.Series) -> Any:
     if column.dtype.kind in "iuf":
         return _number_cells(column)
-    return _distinct_cells(column, lambda values: [_text_cell(text) for text in values.astype(str)])
+    return _distinct_cells(column, lambda values: [*map(_text_cell, values.astype(str).tolist())])
 
 
 def as_csv(table: pd.DataFrame) -> bytes:

@@ -182,7 +182,7 @@ def prepare_site(
     table, movement = _as_stations(_corrected(table, columns, settings.restart), found, settings)
     station = table.attrs["station"]
     retired = retired_by_name(settings, read_at, now)
-    if left_out := sorted(retired.intersection(table[station])):
+    if left_out := sorted(retired.intersection(table[station].unique())):
         table = table[~table[station].isin(retired)]
         table.attrs["changes"] += [f"Left out as retired: {', '.join(left_out)}."]
     if table.empty:
