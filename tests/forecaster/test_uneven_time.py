@@ -88,15 +88,25 @@ def test_a_gauge_that_is_read_more_often_is_summed_over_the_targets_steps():
     assert_allclose(model.predict(table)["forecast"], rain.sum(), atol=1e-3)
 
 
-def test_no_rain_is_lost_beside_a_missed_survey():
-    gauge = pd.DataFrame({"rain_mm": 1.0}, line(np.arange(300)).index)
-    for seed in range(8):
-        days = 7 * np.arange(40) + np.random.default_rng(seed).integers(0, 3, 40)
-        table = pd.concat([line(np.delete(days, [10, 18, 19, 30])), gauge])
+@pytest.mark.parametrize(("step", "gauge_step"), [(7, 1), (3, 1), (14, 2), (1, 1 / 4)])
+@pytest.mark.parametrize("any_hour", [False, True])
+def test_rain_between_surveys_is_blank_only_where_the_gauge_missed(step, gauge_step, any_hour):
+    gauge = pd.DataFrame({"rain_mm": 1.0}, line(np.arange(0, 42 * step, gauge_step)).index)
+
+    def rain_by_step(surveys, gauge):
+        table = pd.concat([line(surveys), gauge])
         timeline = Timeline.of(table, TARGET, triggers=None, time=None, station=None)
-        moved, rain = timeline.live(timeline.grid()).values[0]
-        assert np.isnan(moved).sum() >= 4
-        assert rain[1:].sum() == pytest.approx(days[-1] - days[0], abs=7)
+        return timeline.live(timeline.grid(f"{step}D")).values[0][1, 1:]
+
+    for seed in range(8):
+        days = step * (np.arange(40) + np.random.default_rng(seed).uniform(0, 0.3, 40))
+        days = np.delete(days if any_hour else np.floor(days), [10, 18, 19, 30])
+        rain = rain_by_step(days, gauge)
+        assert rain.sum() == days[-1] // gauge_step - days[0] // gauge_step
+        with_a_gap = rain_by_step(days, gauge.drop(gauge.index[100 + seed]))
+        is_kept = ~np.isnan(with_a_gap)
+        assert 1 <= (~is_kept).sum() <= 2
+        assert_allclose(with_a_gap[is_kept], rain[is_kept])
 
 
 def test_elapsed_time():

@@ -22,6 +22,7 @@ from slopecast.records import (
     as_list,
     as_numbers,
     choose_grid,
+    expected_intervals,
     grid_of_step,
     infer_grid,
     refuse_stray_dates,
@@ -47,6 +48,19 @@ def _nearest(time: Floats, slots: Floats, reach: float) -> tuple[Integers, Flags
     late = time[nearest] - slots
     # A reading halfway between two slots serves the earlier one.
     return nearest, (-reach < late) & (late <= reach)
+
+
+def _at_gauge_readings(edges: Floats, time: Floats, step: float) -> Floats:
+    """Move each edge back to the gauge's last reading, unless a later one was due by then.
+
+    Between surveys at different hours, whole days of rain would seem to leave a step uncovered.
+    """
+    if len(time) < 2:
+        return edges
+    last = np.maximum(np.searchsorted(time, edges, "right") - 1, 0)
+    age, interval = edges - time[last], expected_intervals(time)[last]
+    is_up_to_date = (age >= 0) & (age < interval) & (interval <= step)
+    return np.where(is_up_to_date, time[last], edges)
 
 
 class UnevenRecord:
@@ -105,16 +119,13 @@ class UnevenRecord:
         anchors[cells] = time[exact]
 
         # Triggers are taken as they stood when each step's reading was made.
-        # A gap is as late as the step before it. At any other hour, whole days of rain would seem
-        # to leave a part of it uncovered.
-        is_near[cells] = True
-        before = np.maximum.accumulate(np.where(is_near, np.arange(len(slots)), 0))
-        edges = np.maximum.accumulate(slots + (anchors - slots)[before])
+        edges = np.maximum.accumulate(anchors)
         columns = [values[1:]]
         for series, is_amount in zip(self.series[1:], self.is_amount[1:], strict=True):
             read = slice(*series.bounds[station : station + 2])
             read_times = self.row_times[series.rows[read]]
-            columns.append(values_by_step(read_times, series.values[read], edges, is_amount))
+            ends = _at_gauge_readings(edges, read_times, self.step) if is_amount else edges
+            columns.append(values_by_step(read_times, series.values[read], ends, is_amount))
         return first + 1, np.array(columns), read_at[1:]
 
     def _parts(self, stations: Integers, phases: Integers, is_live: bool) -> dict[str, Any]:
