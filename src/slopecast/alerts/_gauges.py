@@ -170,7 +170,9 @@ def _screened(site: Monitoring, sensor: Any, rows: Integers) -> GaugeReadings:
     repeats = np.zeros(len(rows), dtype=np.int64)
     is_kept = values >= 0
     if role.is_amount and is_running_total(values, site.times[rows]):
-        raise ValueError(f"{sensor!r} is a running total. Pass it through totals_to_amounts first.")
+        raise ValueError(
+            f"{sensor!r} is a running total. Give the amount since the reading before in its place."
+        )
     if role.is_amount and len(rows) > 1:
         _refuse_rate(sensor, site.unit(sensor), float(np.median(np.diff(time))), site.clock)
     if len(rows) and not role.is_amount:
