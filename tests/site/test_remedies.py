@@ -55,6 +55,23 @@ def test_each_flag_in_a_message_is_in_some_commands_help(run, capsys):
             assert set(flags.findall(text)) <= shown, text
 
 
+@pytest.mark.parametrize(
+    ("n_readings", "command"),
+    [
+        (5, "forecast"),
+        (5, "backtest"),
+        (8, "forecast --method paper --horizon 4"),
+        (12, "forecast --method paper --horizon 4"),
+        (40, "paper --periods 4"),
+    ],
+)
+def test_a_short_record_gets_no_parameter_of_pythons_as_its_remedy(run, n_readings, command):
+    pd.read_csv("site.csv", nrows=n_readings).to_csv("short.csv", index=False)
+    said = run(*command.split(), "short.csv", "--out", "a")[1]
+    (line,) = [line for line in said.splitlines() if "Add readings" in line]
+    assert set(re.findall(r"[a-z]+_[a-z_]+", line)) <= {"displacement_mm"}
+
+
 def test_a_command_refuses_the_options_that_it_would_ignore(run, capsys):
     assert "--box" in help_of(run, capsys, "alerts")
     with pytest.raises(SystemExit):

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import check_scalar
 
-from slopecast._utils import Floats, Integers, count_rows
+from slopecast._utils import Floats, Integers, count_rows, counted
 from slopecast.windows import Origins, steps_ahead
 
 
@@ -150,12 +150,15 @@ class ForecastSplit(BaseCrossValidator):
         )
         has_room = len(starts) > 0 and 0 < starts[0] < len(dates)
         if not has_room or label_end.min() > dates[starts[0]]:
-            advice = "lower n_splits, test_size" if self.test_starts is None else "move test_starts"
-            raise TooShortToSplitError(
-                f"Cannot make {self.get_n_splits()} splits from n_samples={len(time)} on "
-                f"{len(dates)} dates: no training label would precede the first test origin. Add "
-                f"readings, or {advice} or the horizon."
+            error = TooShortToSplitError(
+                f"Cannot make {counted(self.get_n_splits(), 'split')} from "
+                f"{counted(len(time), 'sample')} on {counted(len(dates), 'date')}: no training "
+                "label would precede the first test origin. Add readings, or shorten the horizon."
             )
+            # A traceback shows a note. The command, which lacks these parameters, does not.
+            even = self.test_starts is None
+            error.add_note("Or lower n_splits or test_size." if even else "Or move test_starts.")
+            raise error
         for start, stop in pairwise([*starts, len(dates)]):
             train = np.flatnonzero(label_end <= dates[start])
             if self.max_train_size:

@@ -127,8 +127,8 @@ class PaperModels:
                 f"The record of {self.target!r} is too short for the paper's method: it needs "
                 f"{FEWEST_TRAINING_ROWS + 2 * self.horizon} training origins, each followed by "
                 f"{self.horizon} readings at a step of {self.grid}, and has "
-                f"{len(np.unique(rows.position))}. Add readings, or lower horizon, test_size "
-                f"or the number of test periods."
+                f"{len(np.unique(rows.position))}. Add readings, or lower the horizon, "
+                "test_size= (--test-size) or n_splits= (--periods)."
             )
         rows = rows.sample(max_rows, _STATION_ROWS)
         X = cutter.frame(rows, self.history, self.horizon, self.known_ahead)

@@ -211,11 +211,13 @@ def labelled_rows(
         warnings.warn(message, stacklevel=3)
     if not counts["kept"]:
         most = max(int((~np.isnan(values[0])).sum()) for values in readings.values)
-        raise ValueError(
+        error = ValueError(
             f"The record of {readings.columns[0]!r} is too short: a row needs {min_history} "
             f"readings up to its origin and the next {horizon} without a gap, at a step of "
-            f"{readings.grid}, and it has {most}. Add readings, or lower horizon or min_history."
+            f"{readings.grid}, and it has {most}. Add readings, or shorten the horizon."
         )
+        error.add_note("Or lower min_history.")
+        raise error
     return Rows.gather(readings, kept), counts
 
 
