@@ -17,11 +17,12 @@ SERIALS = " (LGR S/N: 20113344, SEN S/N: 20113344)"
 EVENTS = ["Coupler Detached", "Coupler Attached", "Host Connected", "Stopped", "End Of File"]
 
 
-def lines(layout):
+def lines(layout, first_second=0):
     """Return a line for each reading, in which {t}, {x} and {c} are its time and values."""
     rows = enumerate(zip(HOURS, MOVED, WARMTH, strict=True))
     return "".join(
-        layout.format(k=k + 1, t=t, x=x, c=c, s=3600 * k) + "\n" for k, (t, x, c) in rows
+        layout.format(k=k + 1, t=t, x=x, c=c, s=first_second + 3600 * k) + "\n"
+        for k, (t, x, c) in rows
     )
 
 
@@ -82,6 +83,12 @@ FILES = {
     "TOA5": (TOA5 + TOA5_ROWS, "movement", "mm", None),
     "TOA5, first line cut": (TOA5.partition("\n")[2] + TOA5_ROWS, "movement", "mm", None),
     "TOA5, under a title": ("Read 20 June 2024\n" + TOA5 + TOA5_ROWS, "movement", "mm", None),
+    "TOA5, in seconds since 1990": (
+        '"TOA5","Slide","CR1000X"\n"SECONDS","NANOSECONDS","RECORD","Ext","Temp"\n'
+        '"SECONDS","NANOSECONDS","RN","mm","Deg C"\n"","","","Smp","Smp"\n'
+        + lines("{s},0,{k},{x},{c}", first_second=1_086_652_800),
+        *("movement", "mm", None),
+    ),
     "TOACI1": (
         '"TOACI1","Slide","Hourly"\n"TMSTAMP","RECNBR","Ext_mm","Temp"\n'
         + lines('"{t}",{k},{x},{c}'),

@@ -14,6 +14,8 @@ from slopecast.io._options import Options, find_column, plain, show_names
 from slopecast.records import time_unit_in_name
 
 MJD_EPOCH = "1858-11-17"
+# Campbell's tables count SECONDS and NANOSECONDS from here, which would pass for Unix time.
+_CAMPBELL_EPOCH = pd.Timestamp("1990-01-01")
 _DATE_NAME = re.compile(r"date|datum|fecha|data|日期|日付|дата|timestamp|epoch|unix", re.IGNORECASE)
 _YEAR_NAME = re.compile(r"year|yr|yyyy|jahr|anno|año|年", re.IGNORECASE)
 _YEARS = (1900, 2100)
@@ -280,6 +282,11 @@ def take_times(
     if cells.dtype.kind == "m":
         return Times(cells.dt.total_seconds(), cells, "s")
     numbers = _as_numbers(cells, decimal)
+    if name == "SECONDS" and "NANOSECONDS" in table:
+        notes.append("Read 'SECONDS' as counted from 1990, as Campbell's loggers do.")
+        fraction = pd.to_timedelta(_as_numbers(table.pop("NANOSECONDS"), decimal), "ns")
+        elapsed = pd.to_timedelta(numbers, "s") + fraction
+        return Times((_CAMPBELL_EPOCH + elapsed).rename(name), cells)
     dates = _dates_from_numbers(numbers, name, unit, epoch, notes)
     if dates is None:
         return Times(numbers, cells, unit)
