@@ -253,6 +253,7 @@ def test_gauges_change_nothing_at_the_stations_and_need_no_limits_there():
         ({"sensor": "water_depth_m", "period": "3D", "watch": 1}, "must be rise or fall"),
         ({"sensor": "water_depth_m", "watch": 1}, "is a depth"),
         ({"sensor": "water_depth_m", "watch": NAN}, "must be a number"),
+        ({"sensor": "rain_mm", "watch": "5 mm/fortnight"}, "cannot be a limit"),
     ],
 )
 def test_a_wrong_limit_is_refused(limit, words):
@@ -260,8 +261,9 @@ def test_a_wrong_limit_is_refused(limit, words):
         gauge(table(rain_mm=[0.0] * 5, water_depth_m=[3.0] * 5), limit)
 
 
-def test_limits_in_force_lists_sensors_in_their_units():
-    limits = [{"alarm": 10}, FALL | {"period": "2D", "warning": "30 cm/day"}]
+@pytest.mark.parametrize("rate", ["30 cm/day", "2.1 m per week"])
+def test_limits_in_force_lists_sensors_in_their_units(rate):
+    limits = [{"alarm": 10}, FALL | {"period": "2D", "warning": rate}]
     plan = limits_in_force(["A"], limits)
     assert plan[["sensor", "quantity", "limit"]].to_numpy().tolist() == [
         [None, "velocity", 10],

@@ -123,7 +123,9 @@ def test_the_limit_column_has_the_one_that_was_passed():
     assert (calm["limit"], calm["period"]) == (100, 1)
 
 
-@pytest.mark.parametrize("limit", ["10 mm/day", "1 cm/d", "3.6525 m/year"])
+@pytest.mark.parametrize(
+    "limit", ["10 mm/day", "1 cm/d", "3.6525 m/year", "7 cm per week", "30 cm/month"]
+)
 def test_a_limit_may_carry_its_unit(limit):
     for rate, level in ((9, "normal"), (11, "alarm")):
         table = creep(rate=rate, size=0.01) / 1000

@@ -57,10 +57,10 @@ def assess_alerts(
     limits : dict or list of dict, optional
         Each is like `{"quantity": "displacement", "period": "7D", "warning": 20, "alarm": 50}`.
         The quantity is "velocity" by default, or "displacement" or "acceleration". A size is in the
-        target's unit and days, or is text with its own unit, such as "10 mm/day". Over a stated
-        period it is taken plainly from the readings. Without one, displacement is since the first
-        reading, and the others are over one day, or one interval if readings are further apart;
-        velocity must then be clear of the sensor's noise too.
+        target's unit and days, or is text with its own unit, such as "10 mm/day" or "2 cm/week",
+        which sets no period. Over a stated period it is taken plainly from the readings. Without
+        one, displacement is since the first reading, and the others are over one day, or one
+        interval if readings are further apart; velocity must then be clear of the noise too.
 
         With a "sensor", as in `{"sensor": "rain_mm", "period": "3D", "warning": 120}`, a limit is
         on that column, which gets rows of its own. Rain and snowmelt are summed over the period;

@@ -14,9 +14,9 @@ from slopecast.alerts._levels import LEVEL_TYPE, LEVELS, RAISED
 from slopecast.alerts._sensor_limits import Describe, SensorLimit, read_sensor_limit
 from slopecast.records import (
     MILLIMETRES,
-    SECONDS,
     SECONDS_PER_DAY,
     for_each_station,
+    read_per_time,
     read_unit,
     role_of,
     unit_in_name,
@@ -62,9 +62,9 @@ def _in_unit(size: Any, quantity: str, unit: str | None, name: str) -> Any:
     if not isinstance(size, str):
         return size
     number, spelled, squared = found.groups() if (found := _AMOUNT.fullmatch(size)) else ("",) * 3
-    length, _, time = (read_unit(spelled) or "").partition("/")
-    power = bool(time) + bool(squared)
-    if length not in MILLIMETRES or (squared and not time) or power != TIME_POWERS[quantity]:
+    length, seconds = read_per_time(spelled)
+    power = bool(seconds) + bool(squared)
+    if length not in MILLIMETRES or (squared and not seconds) or power != TIME_POWERS[quantity]:
         raise ValueError(
             f"{name} on {quantity} must be numbers, or text like {_EXAMPLES[quantity]!r}, "
             f"not {size!r}."
@@ -74,7 +74,7 @@ def _in_unit(size: Any, quantity: str, unit: str | None, name: str) -> Any:
             f"{name} has {size!r}, but the readings' unit of length or of time is unknown. "
             "State it, as with unit='mm' (--unit mm), or give the limit as a bare number."
         )
-    per_day = (SECONDS_PER_DAY / SECONDS[time]) ** power if time else 1
+    per_day = (SECONDS_PER_DAY / seconds) ** power if seconds else 1
     return float(f"{float(number) * MILLIMETRES[length] / MILLIMETRES[unit] * per_day:.12g}")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slopecast.alerts._levels import LEVELS, RAISED
-from slopecast.records import MILLIMETRES, SECONDS, Monitoring, Role, read_unit, role_of, words_in
+from slopecast.records import MILLIMETRES, Monitoring, Role, read_per_time, role_of, words_in
 
 SUM, VALUE, RISE, FALL = "sum", "value", "rise", "fall"
 _PASCALS = {"Pa": 1.0, "hPa": 100.0, "kPa": 1e3, "MPa": 1e6, "psi": 6894.757}
@@ -76,15 +76,14 @@ def _in_unit(size: Any, sensor: Any, unit: str | None, period: Any) -> float:
             raise ValueError(f"A limit on {sensor!r} must be a number, not {size!r}.")
         return float(size)
     number, spelled = found.groups() if (found := _SIZE.fullmatch(size)) else ("", "")
-    own, _, per = spelled.partition("/")
-    given, time = read_unit(own), read_unit(per)
+    given, seconds = read_per_time(spelled)
     factors = next((kind for kind in (MILLIMETRES, _PASCALS) if unit in kind), {unit or "": 1.0})
-    if given not in factors or (per and not (time in SECONDS and isinstance(period, pd.Timedelta))):
+    if given not in factors or (seconds and not isinstance(period, pd.Timedelta)):
         raise ValueError(
             f"{size!r} cannot be a limit on {sensor!r}, whose unit is {unit or 'unknown'}. "
             "Give it in that unit, or as a bare number."
         )
-    periods = period.total_seconds() / SECONDS[time] if time else 1
+    periods = period.total_seconds() / seconds if seconds else 1
     return float(f"{float(number) * factors[given] / factors[unit or ''] * periods:.12g}")
 
 

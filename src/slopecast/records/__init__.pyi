@@ -41,6 +41,7 @@ from ._units import (
     SECONDS as SECONDS,
     as_list as as_list,
     millimetres_in as millimetres_in,
+    read_per_time as read_per_time,
     read_unit as read_unit,
     time_unit_in_name as time_unit_in_name,
     unit_in_name as unit_in_name,

@@ -45,6 +45,12 @@ _SPELLINGS = {
     "V": "v volt volts",
     "mV": "mv",
 }
+# Response plans give speeds by the week and the month too, though no record counts its time so.
+_SECONDS_PER = SECONDS | {
+    **dict.fromkeys(("week", "weeks", "wk"), 7 * SECONDS["d"]),
+    **dict.fromkeys(("month", "months", "mo"), SECONDS["yr"] / 12),
+    "y": SECONDS["yr"],
+}
 _UNIT_SPELLED = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
 # Any of these is a unit wherever it stands in a name. Others, such as "m", could be a label.
 _UNMISTAKABLE = {"mm", "cm", "kPa", "hPa", "MPa", "°C", "°F"}
@@ -85,6 +91,10 @@ def as_list(names: Any) -> list[Any]:
     return [names] if isinstance(names, str) else list(names)
 
 
+def _bare(text: Any) -> str:
+    return "".join(plain_text(text).lower().split()).strip("()[]{}.")
+
+
 def read_unit(text: Any) -> str | None:
     """Return the usual symbol of a unit, or None if the text is not one.
 
@@ -102,7 +112,7 @@ def read_unit(text: Any) -> str | None:
     >>> read_unit("Millimetres"), read_unit("[deg C]"), read_unit("mm/day"), read_unit("Avg")
     ('mm', '°C', 'mm/d', None)
     """
-    spelled = "".join(plain_text(text).lower().split()).strip("()[]{}.")
+    spelled = _bare(text)
     if spelled in _UNIT_SPELLED:
         return _UNIT_SPELLED[spelled]
     if rate := _RATE.fullmatch(spelled):
@@ -111,6 +121,20 @@ def read_unit(text: Any) -> str | None:
         if length in MILLIMETRES and period in SECONDS:
             return f"{length}/{period}"
     return None
+
+
+def read_per_time(text: str) -> tuple[str | None, float | None]:
+    """Return a unit, and the seconds in the period that it is per. None is for what is not stated.
+
+    Examples
+    --------
+    >>> read_per_time("kPa/h"), read_per_time("mm"), read_per_time("mm/fortnight")
+    (('kPa', 3600.0), ('mm', None), (None, None))
+    """
+    rate = _RATE.fullmatch(_bare(text))
+    if rate and (seconds := _SECONDS_PER.get(read_unit(rate[2]) or rate[2])):
+        return read_unit(rate[1]), seconds
+    return read_unit(text), None
 
 
 def millimetres_in(unit: str | None) -> float | None:
