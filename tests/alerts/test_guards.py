@@ -132,6 +132,15 @@ def test_a_limit_may_carry_its_unit(limit):
         assert newest(table, unit="m", limits={"alarm": limit}, rules="limits")["level"] == level
 
 
+@pytest.mark.parametrize(
+    ("limit", "size", "shown"), [("2 cm/week", 20 / 7, "2.857"), (2.12345, 2.12345, "2.12345")]
+)
+def test_only_a_converted_limit_is_rounded_and_only_in_words(limit, size, shown):
+    last = newest(creep(rate=9, size=0.01), unit="mm", limits={"alarm": limit}, rules="limits")
+    assert last["reason"].endswith(f"past the limit of {shown}.")
+    assert last["limit"] == pytest.approx(size)
+
+
 def test_a_bare_limit_that_no_slope_could_pass_is_refused():
     with pytest.raises(ValueError, match='alarm = "10 mm/day", or "10 m/day" if you mean it'):
         assess(creep() / 1000, unit="m", **PLAN)

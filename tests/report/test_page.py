@@ -385,6 +385,12 @@ def test_a_speed_on_or_over_its_limit_has_passed_it_in_any_unit(unit, size, exce
     assert f"past the warning limit of {size} {unit}/day." in text
 
 
+def test_a_converted_limit_has_few_digits_all_over_the_page():
+    rules = {"limits": {"warning": "2 cm/week"}}
+    text = words(page_of(analyse(quick(), steady([3.0]), alert_rules=rules)))
+    assert set(re.findall(r"2\.857\d*", text)) == {"2.857"}
+
+
 def test_a_speed_is_told_and_drawn_against_the_set_of_limits_that_raised_it():
     limits = [{"watch": 2, "warning": 5}, {"period": "14D", "warning": 2}]
     page = page_of(analyse(quick(), steady([3.0]), alert_rules={"limits": limits}))

@@ -10,7 +10,7 @@ from slopecast._utils import Floats
 from slopecast.alerts._gauge_levels import levels_reached, show_quantity
 from slopecast.alerts._gauges import Gauge, rises, sums
 from slopecast.alerts._levels import LEVELS, NORMAL, Level
-from slopecast.alerts._reasons import show_number
+from slopecast.alerts._reasons import limit_as_shown, show_number
 from slopecast.alerts._sensor_limits import FALL, RISE, SUM, VALUE, SensorLimit
 from slopecast.records import show_time
 
@@ -99,7 +99,7 @@ def announce(gauge: Gauge, scenario: str, expected: pd.Series, as_of: Any) -> An
     sentence = (
         f"Forecast: under the scenario {scenario}, {gauge.name} would {_VERBS[limit.quantity]} "
         f"{show_quantity(gauge, limit, value)} by {show_time(date)}, and pass its {LEVELS[level]} "
-        f"limit of {show_number(size)}."
+        f"limit of {show_number(limit_as_shown(size))}."
     )
     return Announcement(
         gauge.name, scenario, LEVELS[level], date, limit.sign * value, size, sentence

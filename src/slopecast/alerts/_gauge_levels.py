@@ -12,7 +12,7 @@ from slopecast._utils import Flags, Floats, Integers
 from slopecast.alerts._gauges import Gauge
 from slopecast.alerts._judgement import hold
 from slopecast.alerts._levels import LATE, LEVELS, NO_DATA, NORMAL, OK, STUCK, WATCH
-from slopecast.alerts._reasons import group_rows, show_number, show_period
+from slopecast.alerts._reasons import group_rows, limit_as_shown, show_number, show_period
 from slopecast.alerts._sensor_limits import FALL, RISE, SUM, VALUE, SensorLimit
 from slopecast.alerts._silence import SensorRows
 from slopecast.motion import SLACK, one_later
@@ -95,7 +95,8 @@ def _finding(gauge: Gauge, k: int, value: float, shown: int, is_unsure: bool, is
     text = f"{gauge.sensor} {verb} {show_quantity(gauge, limit, value)}"
     if shown > NORMAL:
         way = "past" if limit.sign > 0 else "down to"
-        text += f", {way} the limit of {show_number(limit.sign * limit.by_level[shown])}"
+        size = limit_as_shown(limit.sign * limit.by_level[shown])
+        text += f", {way} the limit of {show_number(size)}"
         text += ", in a leap that awaits confirmation" * is_leap
     elif not is_unsure:
         text += ", and no limit is passed"

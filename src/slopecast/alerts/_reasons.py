@@ -42,6 +42,7 @@ _WORDS = {
     ),
     Cause.OUT_OF_SEASON: (_RISE + ", unusual for this season.", "it was accelerating"),
 }
+_TYPED_DIGITS, _CONVERTED_DIGITS = 8, 4
 # The endings above that only continue the sentence on velocity, and yet tell more than it does.
 _ON_THEIR_OWN = {
     Cause.LEAP: "That is if the newest reading is right.",
@@ -82,6 +83,12 @@ def show_number(value: float) -> str:
         if abs(value) < 1e-5
         else np.format_float_positional(value, precision=6, fractional=False, trim="-")
     )
+
+
+def limit_as_shown(size: float) -> float:
+    """Round a limit for display only if its unit left it endless digits, as 2 cm a week has."""
+    is_as_typed = float(f"{size:.{_TYPED_DIGITS}g}") == size
+    return size if is_as_typed else float(f"{size:.{_CONVERTED_DIGITS}g}")
 
 
 def show_period(period: float, clock: Clock) -> str:
@@ -138,8 +145,8 @@ class Wording:
         other = f". {called} is {self.amount(measured, name)} {over}"
         words = {
             "other": "" if name == "velocity" else other,
-            "limit": show_number(against),
-            "limit_with_unit": self.amount(against, name),
+            "limit": show_number(limit_as_shown(against)),
+            "limit_with_unit": self.amount(limit_as_shown(against), name),
             "usual": self.amount(against),
             "times": show_number(measured),
             "span": over.removeprefix("over "),

@@ -34,7 +34,7 @@ from slopecast.report._station_view import (
     station_views,
 )
 from slopecast.report._summary import Summary
-from slopecast.report._text import LIMIT_DIGITS, amount, moment, period
+from slopecast.report._text import limit_amount, moment, period
 from slopecast.report._trigger_panels import Triggers
 
 # A larger site prints on too many pages, so only its most urgent stations are shown unfolded.
@@ -54,7 +54,7 @@ def _wording(analysis: Analysis, stations: Sequence[StationView]) -> dict[str, A
     horizon = float(np.median(horizons)) if horizons else 0.0
 
     def limit_size(limit: Any) -> str:
-        return amount(limit.limit, limit_unit(limit, analysis), LIMIT_DIGITS)
+        return limit_amount(limit.limit, limit_unit(limit, analysis))
 
     return {
         "analysis": analysis,

@@ -19,7 +19,7 @@ from slopecast.monitor import (
 from slopecast.records import listed_times
 from slopecast.report._gauge_view import GaugeView, sensor_limit_name
 from slopecast.report._station_view import SensorView, StationView, limit_unit
-from slopecast.report._text import LIMIT_DIGITS, RAISED, decimals_for, grouped, moment, number
+from slopecast.report._text import RAISED, decimals_for, grouped, limit_amount, moment
 from slopecast.report._trigger_panels import Triggers
 
 # Each station's own section has its scenarios too.
@@ -51,7 +51,7 @@ def outlook(
 def _plan_rows(limits: Iterable[tuple[Any, str, Any, Mapping[Level, float]]]) -> list[Any]:
     """Return a row for each set of limits, from each station's name, quantity, unit and sizes."""
     groups = grouped(
-        ((quantity, unit, *(number(sizes.get(k, np.nan), LIMIT_DIGITS) for k in RAISED)), name)
+        ((quantity, unit, *(limit_amount(sizes.get(k, np.nan)) for k in RAISED)), name)
         for name, quantity, unit, sizes in limits
     )
     return [

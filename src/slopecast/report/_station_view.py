@@ -19,6 +19,7 @@ from slopecast.report._text import (
     decimals_for,
     fixed,
     grouped,
+    limit_amount,
     moment,
     number,
     period,
@@ -90,7 +91,7 @@ class SpeedView:
         return amount(self.size, self.unit, digits)
 
     def _named(self, limit: Any) -> str:
-        size = amount(limit.limit, self.unit, LIMIT_DIGITS)
+        size = limit_amount(limit.limit, self.unit)
         return f"the {limit.level} limit of {size}{limit_period(limit, self.clock)}"
 
     @property

@@ -18,7 +18,7 @@ from markupsafe import Markup, escape
 from slopecast._utils import Flags, Floats, Integers
 from slopecast.alerts import LEVELS, Level
 from slopecast.records import DAYS_PER_YEAR, SECONDS_PER_DAY, Clock, expected_intervals
-from slopecast.report._text import LIMIT_DIGITS, MONTH, decimals_for, fixed, number, time_unit
+from slopecast.report._text import MONTH, decimals_for, fixed, limit_amount, number, time_unit
 
 # As many labels as fit side by side on a phone.
 _MOST_TIME_TICKS = 5
@@ -278,7 +278,7 @@ class Panel:
 
     def limit(self, level: Level, size: float, note: str = "") -> None:
         """Mark a level's limit, and label it."""
-        label = f"{level} {number(size, LIMIT_DIGITS)}{note}"
+        label = f"{level} {limit_amount(size)}{note}"
         self.rule(size, f"limit {level}", label, _LABEL_PLACES[level])
 
     def _scale(self) -> tuple[list[tuple[float, str]], list[float], str]:

@@ -8,7 +8,7 @@ from unicodedata import east_asian_width
 import pandas as pd
 
 from slopecast._utils import counted
-from slopecast.alerts import LEVELS, Level
+from slopecast.alerts import LEVELS, Level, limit_as_shown
 from slopecast.records import DAYS_PER_YEAR, SECONDS_PER_DAY, Clock
 
 HEALTH_WORDS = {"late": "silent", "stuck": "stuck", "jump": "jumped"}
@@ -64,6 +64,11 @@ def amount(value: float, unit: str | None, digits: int = _DIGITS) -> str:
     """Write a number with its unit, if it has one."""
     text = number(value, digits)
     return f"{text}\N{NO-BREAK SPACE}{unit}" if text and unit else text
+
+
+def limit_amount(size: float, unit: str | None = None) -> str:
+    """Write one of the user's limits."""
+    return amount(limit_as_shown(size), unit, LIMIT_DIGITS)
 
 
 def distance(metres: float) -> str:
