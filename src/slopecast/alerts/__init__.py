@@ -8,7 +8,7 @@ from slopecast.alerts._gauges import Gauge, GaugeFinder
 from slopecast.alerts._levels import LEVEL_TYPE, LEVELS, Level
 from slopecast.alerts._limits import describe_limits, limits_in_force
 from slopecast.alerts._plan import WATCH_MM_A_DAY
-from slopecast.alerts._reasons import limit_as_shown
+from slopecast.alerts._reasons import LIMIT_DIGITS, limit_as_shown
 from slopecast.alerts._reference import relative_to
 from slopecast.alerts._replay import Replay, replay_alerts
 from slopecast.alerts._sensor_limits import SensorLimit, is_movement
@@ -19,6 +19,7 @@ from slopecast.motion import estimate_motion, measure_offsets
 __all__ = [
     "LEVELS",
     "LEVEL_TYPE",
+    "LIMIT_DIGITS",
     "WATCH_MM_A_DAY",
     "Announcement",
     "Evidence",

@@ -42,7 +42,6 @@ _WORDS = {
     ),
     Cause.OUT_OF_SEASON: (_RISE + ", unusual for this season.", "it was accelerating"),
 }
-_TYPED_DIGITS, _CONVERTED_DIGITS = 8, 4
 # The endings above that only continue the sentence on velocity, and yet tell more than it does.
 _ON_THEIR_OWN = {
     Cause.LEAP: "That is if the newest reading is right.",
@@ -50,6 +49,8 @@ _ON_THEIR_OWN = {
     Cause.UNCONFIRMED: "A pass of {limit_with_unit} awaits confirmation.",
     Cause.TOO_FAST: "Over {limit_with_unit} is never normal.",
 }
+# The digits of a limit that is the user's own number, and of one that was converted from it.
+LIMIT_DIGITS, _CONVERTED_DIGITS = 8, 4
 
 
 class Explanation(NamedTuple):
@@ -87,7 +88,7 @@ def show_number(value: float) -> str:
 
 def limit_as_shown(size: float) -> float:
     """Round a limit for display only if its unit left it endless digits, as 2 cm a week has."""
-    is_as_typed = float(f"{size:.{_TYPED_DIGITS}g}") == size
+    is_as_typed = float(f"{size:.{LIMIT_DIGITS}g}") == size
     return size if is_as_typed else float(f"{size:.{_CONVERTED_DIGITS}g}")
 
 

@@ -49,7 +49,6 @@ _SPELLINGS = {
 _SECONDS_PER = SECONDS | {
     **dict.fromkeys(("week", "weeks", "wk"), 7 * SECONDS["d"]),
     **dict.fromkeys(("month", "months", "mo"), SECONDS["yr"] / 12),
-    "y": SECONDS["yr"],
 }
 _UNIT_SPELLED = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
 # Any of these is a unit wherever it stands in a name. Others, such as "m", could be a label.
@@ -95,6 +94,14 @@ def _bare(text: Any) -> str:
     return "".join(plain_text(text).lower().split()).strip("()[]{}.")
 
 
+def _split_rate(text: Any) -> tuple[str | None, str | None]:
+    """Return the unit before a slash or "per", and the period after it."""
+    if not (rate := _RATE.fullmatch(_bare(text))):
+        return None, None
+    period = "yr" if rate[2] == "y" else _UNIT_SPELLED.get(rate[2], rate[2])
+    return _UNIT_SPELLED.get(rate[1]), period
+
+
 def read_unit(text: Any) -> str | None:
     """Return the usual symbol of a unit, or None if the text is not one.
 
@@ -112,15 +119,10 @@ def read_unit(text: Any) -> str | None:
     >>> read_unit("Millimetres"), read_unit("[deg C]"), read_unit("mm/day"), read_unit("Avg")
     ('mm', '°C', 'mm/d', None)
     """
-    spelled = _bare(text)
-    if spelled in _UNIT_SPELLED:
-        return _UNIT_SPELLED[spelled]
-    if rate := _RATE.fullmatch(spelled):
-        length = _UNIT_SPELLED.get(rate[1])
-        period = "yr" if rate[2] == "y" else _UNIT_SPELLED.get(rate[2])
-        if length in MILLIMETRES and period in SECONDS:
-            return f"{length}/{period}"
-    return None
+    if unit := _UNIT_SPELLED.get(_bare(text)):
+        return unit
+    length, period = _split_rate(text)
+    return f"{length}/{period}" if length in MILLIMETRES and period in SECONDS else None
 
 
 def read_per_time(text: str) -> tuple[str | None, float | None]:
@@ -131,10 +133,8 @@ def read_per_time(text: str) -> tuple[str | None, float | None]:
     >>> read_per_time("kPa/h"), read_per_time("mm"), read_per_time("mm/fortnight")
     (('kPa', 3600.0), ('mm', None), (None, None))
     """
-    rate = _RATE.fullmatch(_bare(text))
-    if rate and (seconds := _SECONDS_PER.get(read_unit(rate[2]) or rate[2])):
-        return read_unit(rate[1]), seconds
-    return read_unit(text), None
+    unit, period = _split_rate(text)
+    return (unit, _SECONDS_PER[period]) if period in _SECONDS_PER else (read_unit(text), None)
 
 
 def millimetres_in(unit: str | None) -> float | None:

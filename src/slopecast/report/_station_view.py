@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slopecast.alerts import FailureTime, Level
+from slopecast.alerts import LIMIT_DIGITS, FailureTime, Level
 from slopecast.monitor import Analysis
 from slopecast.motion import DIFFERENT, SLACK
 from slopecast.records import Clock, as_list
 from slopecast.report._text import (
     HEALTH_WORDS,
-    LIMIT_DIGITS,
     amount,
     decimals_for,
     fixed,

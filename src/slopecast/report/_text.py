@@ -8,13 +8,11 @@ from unicodedata import east_asian_width
 import pandas as pd
 
 from slopecast._utils import counted
-from slopecast.alerts import LEVELS, Level, limit_as_shown
+from slopecast.alerts import LEVELS, LIMIT_DIGITS, Level, limit_as_shown
 from slopecast.records import DAYS_PER_YEAR, SECONDS_PER_DAY, Clock
 
 HEALTH_WORDS = {"late": "silent", "stuck": "stuck", "jump": "jumped"}
 RAISED = [level for level in LEVELS if level > Level.NORMAL]
-# The digits of a limit, which is the user's own number and is shown in full.
-LIMIT_DIGITS = 8
 _DIGITS = 3
 _SMALLEST_IN_FULL = 1e-6
 # Each unit's length in days, and the least count of it that is easier to read than the next unit's.
