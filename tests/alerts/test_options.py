@@ -15,6 +15,13 @@ from slopecast import SlopeForecaster, assess_alerts, estimate_motion
 from slopecast.alerts import LEVELS, Level, limits_in_force
 
 
+@pytest.mark.parametrize("name", ["v (mm/day)", "Velocity (cm/month)", "G1_mm_week", "v [m/yr]"])
+def test_a_column_of_speeds_is_not_taken_for_a_still_slope(name):
+    speeds = creep(rate=0).add(300).rename(columns={"x": name})
+    with pytest.raises(ValueError, match="is a speed, but the target must be the total"):
+        assess_alerts(speeds, name)
+
+
 def test_the_columns_and_their_units():
     alerts = assess_alerts(creep(rate=3, size=0.2).rename(columns={"x": "x_mm"}), "x_mm")
     assert " ".join(alerts) == (

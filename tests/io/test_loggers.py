@@ -244,7 +244,7 @@ def test_a_column_of_time_zones_names_no_stations(read):
         ("ET - mm", "other", "mm"),
         ("Rate", "other", None),
         ("Wind Speed", "other", None),
-        ("Wind Gap crack (mm/month)", "movement", "mm"),
+        ("Wind Gap crack (mm/month)", "movement", "mm/mo"),
         ("Crack, C, upper", "movement", None),
         ("Ext_C", "movement", None),
         ("Crack (C)", "movement", None),

@@ -14,6 +14,7 @@ from slopecast.records import (
     for_each_station,
     listed_times,
     millimetres_in,
+    read_per_time,
     read_unit,
     station_series,
 )
@@ -67,6 +68,13 @@ def length_unit(site: Monitoring, target: Any, unit: str | None) -> str | None:
             raise ValueError(f"unit must be a length such as 'mm', 'cm' or 'm', not {unit!r}.")
         return read_unit(unit)
     units = {column: site.unit(column) for column in target_columns(target)}
+    for column, own in units.items():
+        # A steady speed, however high, would be read as a slope that stands still.
+        if own and read_per_time(own)[1] and not site.role(column).is_amount:
+            raise ValueError(
+                f"{column!r} is in {own}, so it is a speed, but the target must be the total "
+                "displacement. Give that instead or, if the column is that, correct its unit."
+            )
     known = set(units.values()) - {None}
     if len(known) > 1:
         raise ValueError(f"The components must share a unit, but have {units}. Convert them.")

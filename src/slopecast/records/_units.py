@@ -45,11 +45,9 @@ _SPELLINGS = {
     "V": "v volt volts",
     "mV": "mv",
 }
-# Response plans give speeds by the week and the month too, though no record counts its time so.
-_SECONDS_PER = SECONDS | {
-    **dict.fromkeys(("week", "weeks", "wk"), 7 * SECONDS["d"]),
-    **dict.fromkeys(("month", "months", "mo"), SECONDS["yr"] / 12),
-}
+# Speeds are given by the week and the month too, though no record counts its time so.
+_SECONDS_PER = SECONDS | {"wk": 7 * SECONDS["d"], "mo": SECONDS["yr"] / 12}
+_ONLY_IN_RATES = {"y": "yr", "week": "wk", "weeks": "wk", "month": "mo", "months": "mo"}
 _UNIT_SPELLED = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
 # Any of these is a unit wherever it stands in a name. Others, such as "m", could be a label.
 _UNMISTAKABLE = {"mm", "cm", "kPa", "hPa", "MPa", "°C", "°F"}
@@ -98,7 +96,7 @@ def _split_rate(text: Any) -> tuple[str | None, str | None]:
     """Return the unit before a slash or "per", and the period after it."""
     if not (rate := _RATE.fullmatch(_bare(text))):
         return None, None
-    period = "yr" if rate[2] == "y" else _UNIT_SPELLED.get(rate[2], rate[2])
+    period = _UNIT_SPELLED.get(rate[2]) or _ONLY_IN_RATES.get(rate[2], rate[2])
     return _UNIT_SPELLED.get(rate[1]), period
 
 
@@ -122,7 +120,7 @@ def read_unit(text: Any) -> str | None:
     if unit := _UNIT_SPELLED.get(_bare(text)):
         return unit
     length, period = _split_rate(text)
-    return f"{length}/{period}" if length in MILLIMETRES and period in SECONDS else None
+    return f"{length}/{period}" if length in MILLIMETRES and period in _SECONDS_PER else None
 
 
 def read_per_time(text: str) -> tuple[str | None, float | None]:
