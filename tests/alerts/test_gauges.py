@@ -103,6 +103,16 @@ def test_a_rate_is_summed_only_if_it_is_read_at_its_own_interval():
         assess_alerts(table("7D", **rates), "x_mm", limits=limit)
 
 
+@pytest.mark.parametrize(("unit", "step"), [("mm/h", "h"), ("mm/week", "W"), ("mm/month", "MS")])
+def test_rain_by_its_own_interval_adds_up_to_a_length(unit, step):
+    rates = {f"rain ({unit})": [0, 0, 5, 0, 3, 130]}
+    limit = {"sensor": f"rain ({unit})", "period": "90D", "warning": "12 cm"}
+    last = gauge(table(step, **rates), limit).iloc[-1]
+    assert (last["level"], last["unit"]) == ("warning", "mm")
+    with pytest.raises(ValueError, match="do not add up to what fell"):
+        gauge(table("QS", **rates), limit)
+
+
 def test_a_fall_is_not_a_rise():
     level = 170 + np.r_[np.zeros(30), 1, 2, 3, 3, 3, 2.4, 2.4]
     rows = gauge(table(reservoir_level_m=level), FALL)

@@ -24,6 +24,7 @@ from slopecast.records import (
     Role,
     expected_intervals,
     is_running_total,
+    read_per_time,
     station_series,
 )
 
@@ -153,7 +154,7 @@ class Gauge:
 
 def _refuse_rate(sensor: Any, unit: str | None, interval: float, clock: Clock) -> None:
     """Rain in mm/h adds up to the rain that fell only if it is read every hour."""
-    per = SECONDS.get((unit or "").partition("/")[2])
+    _, per = read_per_time(unit or "")
     if per and clock.in_days and not np.isclose(interval, per / SECONDS["d"], rtol=_SAME_INTERVAL):
         raise ValueError(
             f"{sensor!r} is in {unit} but is read every {show_period(interval, clock)}, so its "
@@ -198,7 +199,10 @@ class GaugeFinder:
     def _role_and_unit(self, sensor: Any) -> tuple[Role, str | None]:
         if sensor not in self._site.frame:
             raise ValueError(f"A limit names {sensor!r}, but the sensors are {self._site.sensors}.")
-        return self._site.role(sensor), self._site.unit(sensor)
+        role, unit = self._site.role(sensor), self._site.unit(sensor)
+        length, per = read_per_time(unit or "")
+        # Rain in mm/day is summed to millimetres.
+        return role, length if role.is_amount and per else unit
 
     def _by_station(self, sensor: Any) -> dict[Any, GaugeReadings]:
         """Return each station's readings; or, under None, the one series that they all repeat."""
