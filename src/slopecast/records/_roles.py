@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slopecast._utils import Floats
-from slopecast.records._units import unit_in_name, words_in
+from slopecast.records._units import read_per_time, unit_in_name, words_in
 
 
 class Role(StrEnum):
@@ -73,6 +73,7 @@ _WORDS = [
 ]
 _PATTERNS = [(role, re.compile(words)) for role, words in _WORDS]
 _NOT_AMOUNTS = {"rate", "intensity", "duration"}
+_SPEED = re.compile("rate|vel(ocity)?|speed|.*(速率|速度).*")
 _BY_UNIT = {
     "°C": Role.TEMPERATURE,
     "°F": Role.TEMPERATURE,
@@ -146,6 +147,9 @@ def role_of(name: Any, unit: str | None = None, values: Floats | None = None) ->
     if role != Role.HOUSEKEEPING and _BY_UNIT.get(unit or "") == Role.TEMPERATURE:
         # Extensometers and piezometers log their own temperature under their own name.
         return Role.TEMPERATURE
+    if role == Role.MOVEMENT and read_per_time(unit or "")[1] and any(map(_SPEED.fullmatch, words)):
+        # The unit alone does not settle it: "disp_mm_h" may be horizontal, and must not go unseen.
+        return Role.OTHER
     may_be_amount = _NOT_AMOUNTS.isdisjoint(words)
     if role:
         return role if may_be_amount or role != Role.RAIN else Role.OTHER

@@ -172,6 +172,9 @@ def movement_unit(units: pd.Series, stated: str | None) -> tuple[str | None, dic
         return (known.iloc[0] if len(known) else None), {}
     sizes = {name: size for name, unit in units.items() if (size := millimetres_in(unit))}
     if len(sizes) < len(units):
-        raise ValueError(f"The targets are not in one unit: {units.to_dict()}. Run them apart.")
+        raise ValueError(
+            f"The targets are not in one unit: {units.to_dict()}. Run them apart with --target, "
+            "and leave out any speed."
+        )
     first = sizes[units.index[0]]
     return units.iloc[0], {name: size / first for name, size in sizes.items() if size != first}
