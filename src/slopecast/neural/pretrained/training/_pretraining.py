@@ -38,9 +38,11 @@ class Course(NamedTuple):
 def forecaster_course(seed: int) -> Course:
     """Return the network of `PretrainedLSTMRegressor` and `SlopeForecaster`, untrained."""
     weights = {name: value.requires_grad_() for name, value in initial_weights(seed).items()}
+    # On a processor without bfloat16, torch's LSTM raises an error if it is asked for it.
+    has_bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
 
     def loss(inputs: list[Tensor], truth: Truth) -> Tensor:
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16):
             output = apply_network(weights, Inputs(*inputs), TORCH)
         return forecast_loss(output, truth)
 
